@@ -1,0 +1,1 @@
+"""The training side of gazerig: networks, checkpoints, export, data and training."""

@@ -1,0 +1,1 @@
+"""Labelled data: our own sets, and the published layouts that users hold."""

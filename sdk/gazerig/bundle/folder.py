@@ -1,0 +1,84 @@
+"""A model folder, whose files are checked against their hashes before they are used."""
+
+import hashlib
+import mmap
+from pathlib import Path
+
+from gazerig.bundle.manifest import FORMAT_VERSION, Manifest, Precision
+from gazerig.errors import GazeError
+from gazerig.files import PathLike, read_versioned_json
+
+MANIFEST = "manifest.json"
+GOLDEN = "golden.npz"
+DEFAULT_MODEL = "rot-mvgaze"
+_BUILT_IN = Path(__file__).parents[1] / "models"
+
+
+def weights_name(precision: Precision) -> str:
+    return f"weights.{precision}.safetensors"
+
+
+def graph_name(precision: Precision, *, gpu: bool = False) -> str:
+    return f"{'gpu' if gpu else 'model'}.{precision}.onnx"
+
+
+def sha256(path: Path) -> str:
+    if not path.stat().st_size:
+        return hashlib.sha256().hexdigest()
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return hashlib.sha256(data).hexdigest()
+
+
+class Bundle:
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.folder = folder
+        self.manifest = manifest
+        self._checked: set[str] = set()
+
+    @classmethod
+    def open(cls, model: PathLike | None = None) -> "Bundle":
+        """A built-in model by its name, or a folder that `gazerig export` wrote."""
+        built_in = sorted(path.parent.name for path in _BUILT_IN.glob(f"*/{MANIFEST}"))
+        model = DEFAULT_MODEL if model is None else model
+        folder = _BUILT_IN / model if model in built_in else Path(model)
+        if folder.is_file():
+            raise GazeError(
+                f"{folder} is a file, but a model is a folder. "
+                "Make one from a checkpoint with `gazerig export CHECKPOINT -o FOLDER`."
+            )
+        if not (folder / MANIFEST).is_file():
+            raise GazeError(
+                f"There is no model at {folder}: it has no {MANIFEST}. Name a folder that "
+                f"`gazerig export` wrote, or a built-in model ({', '.join(built_in)})."
+            )
+        return cls(folder, read_versioned_json(folder / MANIFEST, Manifest, FORMAT_VERSION))
+
+    def file(self, name: str) -> Path:
+        path = self.folder / name
+        if name not in self._checked:
+            mend = "Copy the bundle again, or export it again."
+            if name not in self.manifest.sha256:
+                raise GazeError(f"{self.folder / MANIFEST} has no hash for {name}. {mend}")
+            try:
+                found = sha256(path)
+            except OSError as error:
+                raise GazeError(f"Cannot read {path}: {error.strerror}. {mend}") from error
+            if found != self.manifest.sha256[name]:
+                raise GazeError(f"{path} is damaged: its hash is not the manifest's. {mend}")
+            self._checked.add(name)
+        return path
+
+    def weights(self, precision: Precision) -> Path:
+        """The safetensors file that holds the head's tensors and both graphs' external data."""
+        return self.file(weights_name(precision))
+
+    def graph(self, precision: Precision, *, gpu: bool = False) -> Path:
+        """The whole network; or, for a GPU, all but the fusion head, with signed int8."""
+        self.weights(precision)
+        return self.file(graph_name(precision, gpu=gpu))
+
+    def fingerprint(self, precision: Precision, *, gpu: bool = False) -> str:
+        """Names a graph with its weights, for the keys of caches."""
+        names = graph_name(precision, gpu=gpu), weights_name(precision)
+        hashes = "".join(self.manifest.sha256[self.file(name).name] for name in names)
+        return hashlib.sha256(hashes.encode()).hexdigest()[:32]

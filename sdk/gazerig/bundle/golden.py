@@ -1,0 +1,50 @@
+"""The golden check: stored inputs must give the checkpoint's own answers on this device."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazerig.bundle.folder import GOLDEN, Bundle
+from gazerig.bundle.manifest import Precision
+from gazerig.errors import GazeError
+from gazerig.geometry import Floats, angle_between_deg, direction_from_pitch_yaw
+
+Arrays = Mapping[str, NDArray[Any]]
+Run = Callable[[Arrays], Floats]
+
+OUTPUT = "gaze"
+
+
+def errors_deg(found: Floats, expected: Floats) -> Floats:  # (B, V, C) each -> (B, V)
+    return angle_between_deg(*(direction_from_pitch_yaw(x[..., :2]) for x in (found, expected)))
+
+
+def run_singly(run: Run, inputs: Arrays) -> Floats:
+    """One sample at a time, so that a backend need prepare for no other batch size."""
+    count = len(next(iter(inputs.values())))
+    return np.concatenate([run({k: v[i : i + 1] for k, v in inputs.items()}) for i in range(count)])
+
+
+def check_golden(bundle: Bundle, precision: Precision, run: Run) -> float:
+    """The mean error in degrees, or a `GazeError` if it is more than the variant allows.
+
+    The file's last inputs, which have no stored answer, are black, white and glare. No gaze is
+    right for those, but the output must be finite.
+    """
+    with np.load(bundle.file(GOLDEN)) as stored:
+        inputs = dict(stored)
+    expected = inputs.pop(OUTPUT)
+    found = run_singly(run, inputs)
+    variant = f"The {precision} variant of {bundle.folder}"
+    if not np.isfinite(found).all():
+        raise GazeError(f"{variant} gives NaN or infinity on this device. Use a higher precision.")
+    error_deg = float(errors_deg(found[: len(expected)], expected).mean())
+    tolerance_deg = bundle.manifest.variants[precision].tolerance_deg
+    if error_deg > tolerance_deg:
+        raise GazeError(
+            f"{variant} is {error_deg:.3f}° from its golden outputs on this device, where "
+            f"{tolerance_deg:.3f}° is allowed. Use a higher precision."
+        )
+    return error_deg

@@ -1,0 +1,69 @@
+"""What `manifest.json` says about a model."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+FORMAT_VERSION = 1
+
+Precision = Literal["fp32", "fp16", "int8"]
+Family = Literal["rot-mvgaze", "single-view", "geddnet"]
+Recipe = Literal["xgaze", "geddnet"]
+Size = Annotated[int, Meta(gt=0)]
+Positive = Annotated[float, Meta(gt=0)]
+# No separators, so a manifest cannot point outside its folder.
+FileName = Annotated[str, Meta(pattern=r"^\w[\w.-]*$")]
+
+
+class HeadLayer(Struct, frozen=True):
+    """`y = <name>.weight @ x + addend`, where int8 weights have a `<name>.scale` for each row."""
+
+    name: str
+    rotate: bool  # x is the other view's, read as 3 x D and rotated into this view
+    relu: bool
+    upfront_offset: int | None  # the addend is P[offset : offset + rows], or else `<name>.bias`
+
+
+class Head(Struct, frozen=True):
+    """The fusion head. `P = upfront.weight @ f + upfront.bias`, and the first x is `relu(P[:K])`."""
+
+    features: Size  # the length of f
+    layers: tuple[HeadLayer, ...]
+
+
+class Drift(Struct, frozen=True):
+    """The angle between a variant's answers and the checkpoint's own."""
+
+    mean_deg: float
+    max_deg: float
+    samples: int
+    measured_on: str
+    backend: str
+
+
+class Variant(Struct, frozen=True):
+    drift: Drift
+    tolerance_deg: Positive  # the mean error allowed on the golden cases
+
+
+class BiasPrior(Struct, frozen=True):
+    """The two variances of personal calibration. The defaults are the GEDDNet paper's."""
+
+    noise_variance_deg2: Positive = 12.9
+    bias_variance_deg2: Positive = 16.2
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    format_version: Size
+    family: Family
+    recipe: Recipe
+    inputs: dict[str, tuple[Size, ...]]  # the shape of one view of each uint8 input
+    views: tuple[Size, ...]  # the numbers of views that the model was trained for
+    outputs: Literal[2, 3]  # pitch and yaw in radians, then perhaps the log of sigma in degrees
+    head: Head | None
+    variants: dict[Precision, Variant]
+    model_id: str  # the same for every export of one checkpoint
+    sha256: dict[FileName, str]
+    bias_prior: BiasPrior = field(default_factory=BiasPrior)
+    training_data: str = "not stated"
+    licence: str = "not stated"

@@ -1,0 +1,1 @@
+"""Frames to network inputs, one file for each paper's recipe."""
