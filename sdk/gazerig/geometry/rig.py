@@ -1,10 +1,110 @@
 """The cameras that watch one scene."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gazerig.errors import GazeError
+from gazerig.files import PathLike
+from gazerig.geometry.angles import Floats, checked_floats
 from gazerig.geometry.camera import Camera
+from gazerig.geometry.pose import Pose
+
+
+@dataclass(frozen=True, eq=False)
+class Seat:
+    """The box, in the rig's frame, that holds the face of the person to follow."""
+
+    min_mm: Floats  # (3,)
+    max_mm: Floats
+
+    def __post_init__(self) -> None:
+        low = checked_floats(self.min_mm, (3,), "seat.min_mm")
+        high = checked_floats(self.max_mm, (3,), "seat.max_mm")
+        if low.ndim + high.ndim != 2 or (low >= high).any():
+            raise GazeError(
+                f"The seat runs from {low.tolist()} to {high.tolist()}, but each of x, y and z "
+                "in min_mm must be below the same in max_mm."
+            )
+        object.__setattr__(self, "min_mm", low)
+        object.__setattr__(self, "max_mm", high)
+
+    def contains(self, point_mm: ArrayLike, margin_mm: float = 0.0) -> bool:
+        point = np.asarray(point_mm)
+        return bool(((self.min_mm - margin_mm <= point) & (point <= self.max_mm + margin_mm)).all())
 
 
 @dataclass(frozen=True, eq=False)
 class Rig:
+    """Rays are given in the frame that the cameras' poses start from.
+
+    If the first camera has no pose, that frame is its own, turned upright.
+    """
+
     cameras: tuple[Camera, ...]
+    frame: str | None = None  # the name of a frame that is not the first camera's
+    seat: Seat | None = None
+
+    def __post_init__(self) -> None:
+        cameras = tuple(self.cameras) if isinstance(self.cameras, Iterable) else ()
+        if not cameras or not all(isinstance(camera, Camera) for camera in cameras):
+            raise GazeError("A rig takes a list of one or more `Camera`s. For a file, use Rig.load.")
+        object.__setattr__(self, "cameras", cameras)
+        if self.frame is not None and cameras[0].cam_from_rig is None:
+            raise GazeError(
+                f"The rig's frame is `{self.frame}`, but its first camera has no pose in it. "
+                "Give that camera a pose, or leave out `frame`."
+            )
+
+    @classmethod
+    def guess(cls, cameras: int = 1) -> "Rig":
+        """Cameras of unknown intrinsics, in unknown places."""
+        return cls(tuple(replace(Camera.guess(), name=f"cam{i}") for i in range(cameras)))
+
+    @classmethod
+    def load(
+        cls,
+        *paths: PathLike | Sequence[PathLike],
+        units: str | None = None,
+        direction: str | None = None,
+        lens: str | None = None,
+    ) -> "Rig":
+        """One gazerig rig file, or calibration files in the order of their cameras.
+
+        The options are needed only where a file leaves them open, and an error then names them:
+        `units` is mm, cm, m or in; `direction` is cam_from_rig or rig_from_cam; and `lens` is
+        pinhole or fisheye.
+        """
+        from gazerig.geometry.rig_files import Hints, load_rig
+
+        files = [
+            file
+            for path in paths
+            for file in (path if isinstance(path, list | tuple) else [path])
+        ]
+        if not files or not all(isinstance(file, str | os.PathLike) for file in files):
+            raise GazeError("Rig.load takes the paths of one or more files.")
+        return load_rig(files, Hints(units, direction, lens))
+
+    def save(self, path: PathLike) -> None:
+        """Write gazerig's own YAML, which loads again without options."""
+        from gazerig.geometry.rig_files import save_rig
+
+        save_rig(self, path)
+
+    @property
+    def poses(self) -> tuple[Pose | None, ...]:
+        """Each upright camera's `cam_from_rig`. The first is always known."""
+        first, *others = (camera.upright_from_rig for camera in self.cameras)
+        return (first or Pose(), *others)
+
+    def with_poses(self, poses: Sequence[Pose | None]) -> "Rig":
+        """This rig with new `poses`. Where one is None, the camera keeps its own."""
+        cameras = [
+            camera if pose is None else camera.placed(pose)
+            for camera, pose in zip(self.cameras, poses, strict=True)
+        ]
+        return replace(self, cameras=tuple(cameras))
