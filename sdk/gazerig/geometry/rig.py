@@ -4,37 +4,11 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from gazerig.errors import GazeError
 from gazerig.files import PathLike
-from gazerig.geometry.angles import Floats, checked_floats
 from gazerig.geometry.camera import Camera
 from gazerig.geometry.pose import Pose
-
-
-@dataclass(frozen=True, eq=False)
-class Seat:
-    """The box, in the rig's frame, that holds the face of the person to follow."""
-
-    min_mm: Floats  # (3,)
-    max_mm: Floats
-
-    def __post_init__(self) -> None:
-        low = checked_floats(self.min_mm, (3,), "seat.min_mm")
-        high = checked_floats(self.max_mm, (3,), "seat.max_mm")
-        if low.ndim + high.ndim != 2 or (low >= high).any():
-            raise GazeError(
-                f"The seat runs from {low.tolist()} to {high.tolist()}, but each of x, y and z "
-                "in min_mm must be below the same in max_mm."
-            )
-        object.__setattr__(self, "min_mm", low)
-        object.__setattr__(self, "max_mm", high)
-
-    def contains(self, point_mm: ArrayLike, margin_mm: float = 0.0) -> bool:
-        point = np.asarray(point_mm)
-        return bool(((self.min_mm - margin_mm <= point) & (point <= self.max_mm + margin_mm)).all())
+from gazerig.geometry.seat import Seat
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +25,9 @@ class Rig:
     def __post_init__(self) -> None:
         cameras = tuple(self.cameras) if isinstance(self.cameras, Iterable) else ()
         if not cameras or not all(isinstance(camera, Camera) for camera in cameras):
-            raise GazeError("A rig takes a list of one or more `Camera`s. For a file, use Rig.load.")
+            raise GazeError(
+                "A rig takes a list of one or more `Camera`s. For a file, use Rig.load."
+            )
         object.__setattr__(self, "cameras", cameras)
         if self.frame is not None and cameras[0].cam_from_rig is None:
             raise GazeError(
@@ -81,9 +57,7 @@ class Rig:
         from gazerig.geometry.rig_files import Hints, load_rig
 
         files = [
-            file
-            for path in paths
-            for file in (path if isinstance(path, list | tuple) else [path])
+            file for path in paths for file in (path if isinstance(path, list | tuple) else [path])
         ]
         if not files or not all(isinstance(file, str | os.PathLike) for file in files):
             raise GazeError("Rig.load takes the paths of one or more files.")
