@@ -1,0 +1,112 @@
+"""Calibration without a target: a driver mostly looks at the road straight ahead."""
+
+import math
+from collections import deque
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gazerig.bundle import Manifest
+from gazerig.calibration.estimate import difference, eye_in_head
+from gazerig.calibration.profile import Calibration
+from gazerig.calibration.targets import reading
+from gazerig.errors import GazeError
+from gazerig.geometry import Floats, Ray
+from gazerig.geometry.angles import checked_floats
+
+_SAMPLE_S = 0.1
+_LONGEST_SAMPLE_S = 0.5
+_REFIT_S = 2.0
+_MEMORY_S = 120.0
+_ROAD_RADIUS = math.radians(7)
+_MIN_ROAD_SHARE = 0.5
+
+
+class RoadCalibrator:
+    """Takes the direction that holds most of the driving time for the road, if it is near it."""
+
+    def __init__(
+        self,
+        ahead: ArrayLike = (0, 0, -1),  # in the rig's frame: `Scene.ahead`
+        manifest: Manifest | None = None,
+        *,
+        max_bias_deg: float = 10.0,
+        min_speed_kmh: float = 20.0,
+        min_driving_s: float = 30.0,
+    ) -> None:
+        self._ahead = checked_floats(ahead, (3,), "ahead")
+        if self._ahead.shape != (3,) or not self._ahead.any():
+            raise GazeError(f"ahead is {self._ahead}, but must be one direction, as `Scene.ahead`.")
+        self._model_id = manifest.model_id if manifest else None
+        self._max_bias = math.radians(max_bias_deg)
+        self._min_speed_kmh = min_speed_kmh
+        self._min_driving_s = min_driving_s
+        self._subject: int | None = None
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the driver."""
+        self.calibration: Calibration | None = None
+        self._samples: deque[tuple[float, Floats, Floats]] = deque()
+        self._last_s = -math.inf
+        self._held_s = self._since_fit_s = 0.0
+
+    @property
+    def status(self) -> Literal["calibrating", "ready"]:
+        return "calibrating" if self.calibration is None else "ready"
+
+    def update(self, ray: Ray, speed_kmh: float) -> Calibration | None:
+        """The calibration so far, or None while calibrating."""
+        if ray.time_s is None:
+            raise GazeError("The ray has no time. Pass timestamps to `Pipeline.track`.")
+        if speed_kmh < self._min_speed_kmh:
+            # Drivers change only in a standing car; in a moving one, a new track is the same one.
+            if speed_kmh < 1 and ray.subject is not None and ray.subject != self._subject:
+                self.reset()
+                self._subject = ray.subject
+            return self.calibration
+        found = reading(ray)
+        elapsed_s = abs(ray.time_s - self._last_s)
+        if found is None or not math.isfinite(speed_kmh) or elapsed_s < _SAMPLE_S - 1e-6:
+            return self.calibration
+
+        self._subject, self._last_s = ray.subject, ray.time_s
+        weight_s = min(elapsed_s, _LONGEST_SAMPLE_S)
+        self._samples.append((weight_s, *found))
+        self._held_s += weight_s
+        self._since_fit_s += weight_s
+        while self._held_s > max(_MEMORY_S, 2 * self._min_driving_s):
+            self._held_s -= self._samples.popleft()[0]
+        if self._held_s >= self._min_driving_s and self._since_fit_s >= _REFIT_S:
+            self._since_fit_s = 0.0
+            self.calibration = self._fit() or self.calibration
+        return self.calibration
+
+    def corrected(self, ray: Ray) -> Ray:
+        """A saved ray with the bias so far. A live `Pipeline` takes `calibration` instead."""
+        if not self.calibration or ray.uncalibrated_direction is None or not ray.rig_from_head:
+            return ray
+        direction = self.calibration.correct(ray.uncalibrated_direction, ray.rig_from_head.rotation)
+        return replace(ray, direction=direction, raw_direction=direction)
+
+    def _fit(self) -> Calibration | None:
+        weights_s, directions, rotations = map(np.array, zip(*self._samples, strict=True))
+        residuals = difference(
+            eye_in_head(self._ahead, rotations), eye_in_head(directions, rotations)
+        )
+        # A cluster that holds half the time holds the median too, so mean shift starts inside it.
+        centre = np.median(residuals, axis=0)
+        for _ in range(10):
+            distances = np.linalg.norm(residuals - centre, axis=1)
+            near = distances < _ROAD_RADIUS
+            if not near.any():
+                return None
+            pull = weights_s * np.maximum(1 - (distances / _ROAD_RADIUS) ** 2, 0)
+            centre = pull @ residuals / pull.sum()
+        share = weights_s[near].sum() / weights_s.sum()
+        if share < _MIN_ROAD_SHARE or np.linalg.norm(centre) > self._max_bias:
+            return None
+        error_deg = math.degrees(distances[near].mean())
+        return Calibration(centre, None, self._model_id, error_deg, int(near.sum()))
