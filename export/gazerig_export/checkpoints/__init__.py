@@ -1,0 +1,71 @@
+"""Checkpoints as the papers' authors save them, and as `gazerig train` does."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import torch
+
+from gazerig.bundle import BiasPrior
+from gazerig.errors import GazeError
+from gazerig.files import PathLike, atomic, validate
+from gazerig_export.checkpoints import geddnet, rot_mvgaze
+from gazerig_export.checkpoints.files import NOTES_KEY, read_tensors
+from gazerig_export.checkpoints.tensors import Tensors
+from gazerig_export.models import Geddnet, Model
+
+FORMAT_VERSION = 1
+
+
+class Notes(msgspec.Struct, frozen=True):
+    """What training knows about a model that its tensors do not say."""
+
+    format_version: int = FORMAT_VERSION
+    one_view: bool = False  # a two-view model that was also trained on one view alone
+    bias_prior: BiasPrior = msgspec.field(default_factory=BiasPrior)
+    training_data: str = "not stated"
+    licence: str = "not stated"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    model: Model
+    notes: Notes = Notes()
+
+
+def load(path: PathLike) -> Checkpoint:
+    """The family and every size are read from the tensors. The model is in eval mode."""
+    tensors, raw_notes = read_tensors(Path(path))
+    notes = validate(raw_notes, Notes, path)
+    if notes.format_version > FORMAT_VERSION:
+        raise GazeError(
+            f"{path} has format version {notes.format_version}, but this gazerig reads up to "
+            f"{FORMAT_VERSION}. Upgrade gazerig."
+        )
+    return Checkpoint(from_tensors(tensors, str(path)), notes)
+
+
+def from_tensors(named: dict[str, Any], source: str = "the checkpoint") -> Model:
+    tensors = Tensors(named, source)
+    for family in (rot_mvgaze, geddnet):
+        if own := tensors.under_prefix_of(family.MARKERS):
+            return family.build(own).eval()
+    raise GazeError(
+        f"{source} is not a Rot-MVGaze, single-view or GEDDNet checkpoint: its tensors "
+        f"({', '.join(list(named)[:3]) or 'none'}, ...) start with none of "
+        f"{', '.join(rot_mvgaze.MARKERS + geddnet.MARKERS)}."
+    )
+
+
+def save(checkpoint: Checkpoint, path: PathLike, **training_state: Any) -> None:
+    """Under the authors' tensor names, and readable with `weights_only`."""
+    model = checkpoint.model
+    tensors = geddnet.saved(model) if isinstance(model, Geddnet) else rot_mvgaze.saved(model)
+    content = {
+        "state_dict": {name: t.detach().cpu().contiguous() for name, t in tensors.items()},
+        NOTES_KEY: msgspec.to_builtins(checkpoint.notes),
+        **training_state,
+    }
+    with atomic(path) as scratch, scratch.open("wb") as file:
+        torch.save(content, file)
