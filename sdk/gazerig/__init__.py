@@ -11,6 +11,7 @@ if TYPE_CHECKING:
         Pose,
         Ray,
         Rig,
+        Seat,
         rotation_from_extrinsics,
         rotation_from_head_poses,
     )
@@ -29,6 +30,7 @@ __all__ = [
     "Ray",
     "Rig",
     "Scene",
+    "Seat",
     "Tracker",
     "rotation_from_extrinsics",
     "rotation_from_head_poses",

@@ -15,8 +15,6 @@ from gazerig.geometry import Floats
 # Backends, and each one's precisions, from fastest to slowest. A CPU computes the fp16 variant in
 # fp32, so there it is no faster.
 PREFERENCE: dict[str, tuple[Precision, ...]] = {
-    "tensorrt": ("int8", "fp16", "fp32"),
-    "torch": ("int8", "fp16", "fp32"),
     "openvino": ("int8", "fp32", "fp16"),
 }
 CPU_BACKEND = "openvino"
@@ -66,8 +64,13 @@ def choose(bundle: Bundle, backend: str, precision: str, options: Options) -> Ch
         (name, variant)
         for name in usable_backends(backend)
         for variant in PREFERENCE[name]
-        if variant in variants and precision in ("auto", variant)
+        if precision in ("auto", variant) and bundle.has_graph(variant, gpu=name != CPU_BACKEND)
     ]
+    if not candidates:
+        raise GazeError(
+            f"{bundle.folder} has no {precision} graph for the {backend} backend, as it drifted "
+            "too far. Choose another precision, or export with a larger --max-drift-deg."
+        )
     for name, variant in candidates[:-1]:
         # A damaged file is refused, never passed over.
         bundle.graph(variant, gpu=name != CPU_BACKEND)

@@ -68,6 +68,9 @@ class Bundle:
             self._checked.add(name)
         return path
 
+    def has_graph(self, precision: Precision, *, gpu: bool = False) -> bool:
+        return graph_name(precision, gpu=gpu) in self.manifest.sha256
+
     def weights(self, precision: Precision) -> Path:
         """The safetensors file that holds the head's tensors and both graphs' external data."""
         return self.file(weights_name(precision))

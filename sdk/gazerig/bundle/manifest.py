@@ -44,6 +44,9 @@ class Drift(Struct, frozen=True):
 class Variant(Struct, frozen=True):
     drift: Drift
     tolerance_deg: Positive  # the mean error allowed on the golden cases
+    # TensorRT's int8 is signed, so it has half the steps after a ReLU and a drift of its own. The
+    # GPU graph is left out of the bundle where that is too large.
+    gpu_drift: Drift | None = None
 
 
 class BiasPrior(Struct, frozen=True):

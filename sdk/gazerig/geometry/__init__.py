@@ -19,6 +19,7 @@ from gazerig.geometry.rotations import (
     rotation_from_extrinsics,
     rotation_from_head_poses,
 )
+from gazerig.geometry.seat import Seat
 
 __all__ = [
     "Camera",
@@ -27,6 +28,7 @@ __all__ = [
     "Ray",
     "Rig",
     "Rotations",
+    "Seat",
     "angle_between_deg",
     "checked_rotations",
     "direction_from_pitch_yaw",

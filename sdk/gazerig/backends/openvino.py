@@ -1,0 +1,128 @@
+"""Runs graphs on the CPU with OpenVINO."""
+
+import os
+import threading
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from gazerig.backends.base import Options
+from gazerig.bundle import Bundle, Precision
+from gazerig.errors import GazeError
+from gazerig.geometry import Floats
+
+# A batch is cut into pieces of this size, one piece for each core at a time. Larger pieces fall
+# out of the cache, and smaller ones read the head's weights too often.
+_PIECE = 4
+
+
+def unavailable() -> str | None:
+    return None if find_spec("openvino") else "it is not installed. Run `pip install openvino`."
+
+
+@cache
+def core() -> Any:
+    """The process's OpenVINO core, with usage reports off."""
+    os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+    import openvino
+
+    return openvino.Core()
+
+
+class Compiled:
+    """A graph compiled for fixed shapes, which any number of threads may call."""
+
+    def __init__(
+        self,
+        path: Path,
+        shapes: Mapping[str, tuple[int, ...]] | None = None,
+        threads: int | None = None,
+        *,
+        throughput: bool = False,
+    ) -> None:
+        # Unless told, OpenVINO picks bf16 or fp16 by the CPU, and requantizes the inputs of
+        # layers whose weights alone are int8. Pinned threads would fight those of the host program.
+        config = {
+            "INFERENCE_PRECISION_HINT": "f32",
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
+            "ENABLE_CPU_PINNING": False,
+            "INFERENCE_NUM_THREADS": threads or 0,
+            "PERFORMANCE_HINT": "THROUGHPUT" if throughput else "LATENCY",
+        }
+        try:
+            model = core().read_model(path)
+            if shapes:
+                model.reshape({name: list(shape) for name, shape in shapes.items()})
+            self._model = core().compile_model(model, "CPU", config)
+        except RuntimeError as error:
+            raise GazeError(f"OpenVINO cannot load {path}: {error}") from error
+        self.streams = int(self._model.get_property("NUM_STREAMS"))
+        self._idle: SimpleQueue[Any] = SimpleQueue()
+
+    def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
+        try:
+            request, sources, results = self._idle.get_nowait()
+        except Empty:
+            request = self._model.create_infer_request()
+            sources = {name: request.get_tensor(name).data for name in inputs}
+            results = [tensor.data for tensor in request.output_tensors]
+        for name, source in sources.items():
+            source[...] = inputs[name]
+        request.infer(share_outputs=True)
+        outputs = [result.copy() for result in results]
+        self._idle.put((request, sources, results))
+        return outputs
+
+
+class Runner:
+    def __init__(self, bundle: Bundle, precision: Precision, options: Options) -> None:
+        self._path = bundle.graph(precision)
+        self._options = options
+        self._compiled: dict[tuple[int, ...], Compiled] = {}
+        self._lock = threading.Lock()
+
+    def run(self, inputs: Mapping[str, Any]) -> Floats:
+        if not all(isinstance(array, np.ndarray) for array in inputs.values()):
+            raise GazeError("The openvino backend takes arrays on the host, but got one on a GPU.")
+        count = len(next(iter(inputs.values())))
+        in_pieces = count - count % _PIECE if count >= 2 * _PIECE else 0
+        results = []
+        if in_pieces:
+            pieces = [_rows(inputs, start, _PIECE) for start in range(0, in_pieces, _PIECE)]
+            with ThreadPoolExecutor(self._compile(pieces[0]).streams) as pool:
+                results += pool.map(self._infer, pieces)
+        results += [self._infer(_rows(inputs, start, 1)) for start in range(in_pieces, count)]
+        return np.concatenate(results)
+
+    def close(self) -> None:
+        self._compiled.clear()
+
+    def _infer(self, inputs: dict[str, NDArray[Any]]) -> Floats:
+        if self._options.rgb and "images" in inputs:
+            images = inputs["images"]
+            rows = images.reshape(-1, *images.shape[-2:])
+            inputs["images"] = cv2.cvtColor(rows, cv2.COLOR_RGB2BGR).reshape(images.shape)
+        return self._compile(inputs)(inputs)[0]
+
+    def _compile(self, inputs: Mapping[str, NDArray[Any]]) -> Compiled:
+        key = next(array.shape for array in inputs.values() if array.dtype == np.uint8)[:2]
+        if key not in self._compiled:
+            with self._lock:
+                if key not in self._compiled:
+                    shapes = {name: array.shape for name, array in inputs.items()}
+                    self._compiled[key] = Compiled(
+                        self._path, shapes, self._options.threads, throughput=key[0] > 1
+                    )
+        return self._compiled[key]
+
+
+def _rows(inputs: Mapping[str, NDArray[Any]], start: int, count: int) -> dict[str, NDArray[Any]]:
+    return {name: array[start : start + count] for name, array in inputs.items()}
