@@ -1,0 +1,1 @@
+"""From a checkpoint to a bundle: exact savings, reduced precision, and ONNX."""

@@ -1,0 +1,170 @@
+"""Reduced precision. The result is again a `Network`, whose `run` shows the effect of rounding."""
+
+import copy
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor, fx, nn
+
+from gazerig.bundle.golden import Arrays
+from gazerig_export.graph.fold import Network
+
+WEIGHT_STEPS, UNSIGNED_STEPS, SIGNED_STEPS = 127, 255, 127
+_CLIP_CANDIDATES = torch.linspace(0.2, 1.0, 33)
+_HISTOGRAM_BINS = 2048
+_KEEPS_STEPS = (nn.MaxPool2d, nn.Flatten)
+
+
+class Rounding(nn.Module):
+    """Rounds a non-negative tensor to `steps` steps up to `limit`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.limit, self.steps = 1.0, UNSIGNED_STEPS
+
+    @property
+    def scale(self) -> float:
+        return self.limit / self.steps
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x / self.scale).round_().clamp_(max=self.steps).mul_(self.scale)
+
+    def fit(self, x: Tensor) -> None:
+        """Choose the limit with the least squared error, counting clipped values eightfold since
+        unseen images will have more of them."""
+        peak = max(float(x.max()), 1e-6)
+        counts = torch.histc(x, _HISTOGRAM_BINS, 0, peak)
+        counts[0] = 0
+        values = (torch.arange(_HISTOGRAM_BINS) + 0.5) * peak / _HISTOGRAM_BINS
+        limits = _CLIP_CANDIDATES[:, None] * peak
+        errors = (limits / self.steps) ** 2 / 12 + 8 * (values - limits).relu() ** 2
+        self.limit = float(limits[(errors @ counts).argmin()])
+
+
+def round_rows(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """Symmetric int8, and a scale for each output."""
+    scale = (weight.flatten(1).abs().amax(1) / WEIGHT_STEPS).clamp(min=1e-12)
+    return (weight / scale.view(-1, *[1] * (weight.ndim - 1))).round().to(torch.int8), scale
+
+
+def to_fp16(network: Network) -> Network:
+    trunk = copy.deepcopy(network.trunk)
+    for parameter in trunk.parameters():
+        parameter.copy_(parameter.half())
+    head = network.head
+    if head is not None:
+        tensors = {k: v.half() if v.ndim == 2 else v for k, v in head.tensors.items()}
+        head = replace(head, tensors=tensors)
+    return replace(network, trunk=trunk, head=head)
+
+
+def with_signed_activations(network: Network) -> Network:
+    """The int8 network as TensorRT runs it, which refuses unsigned activations."""
+    trunk = copy.deepcopy(network.trunk)
+    for module in trunk.modules():
+        if isinstance(module, Rounding):
+            module.steps = SIGNED_STEPS
+    return replace(network, trunk=trunk)
+
+
+@torch.no_grad()
+def to_int8(network: Network, calibration: Arrays) -> Network:
+    """The trunk gets int8 weights and activations; the head, whose time is that of reading its
+    weights, gets int8 weights alone. The first and last layers stay as they are."""
+    trunk = copy.deepcopy(network.trunk)
+    pixels = network.trunk_inputs(calibration)
+    exact = _Means(trunk)
+    exact.run(*pixels)
+    layers = _insert_roundings(trunk, keep_last=network.head is None)
+    _Calibrator(trunk, layers, exact.means).run(*pixels)
+
+    head = network.head
+    if head is not None:
+        tensors = dict(head.tensors)
+        for name in [key.removesuffix(".weight") for key in tensors if key.endswith(".weight")]:
+            rounded = round_rows(tensors[f"{name}.weight"])
+            tensors[f"{name}.weight"], tensors[f"{name}.scale"] = rounded
+        head = replace(head, tensors=tensors)
+    return replace(network, trunk=trunk, head=head)
+
+
+def module_of(node: fx.Node) -> nn.Module | None:
+    owner = node.graph.owning_module
+    return owner.get_submodule(str(node.target)) if owner and node.op == "call_module" else None
+
+
+def _is_layer(node: fx.Node) -> bool:
+    return isinstance(module_of(node), nn.Conv2d | nn.Linear)
+
+
+def _non_negative(node: fx.Node) -> bool:
+    if isinstance(module_of(node), _KEEPS_STEPS) or node.target in (torch.flatten, torch.cat):
+        return all(map(_non_negative, node.all_input_nodes))
+    return node.target is torch.relu or isinstance(module_of(node), nn.ReLU | Rounding)
+
+
+def _insert_roundings(trunk: fx.GraphModule, keep_last: bool) -> list[fx.Node]:
+    """Round the input of each layer that follows a ReLU, for every reader of that tensor, so that
+    residual connections are stored in eight bits too. Returns those layers."""
+    layers = [node for node in trunk.graph.nodes if _is_layer(node)]
+    layers = [n for n in layers[: -1 if keep_last else None] if _non_negative(n.all_input_nodes[0])]
+    for source in dict.fromkeys(layer.all_input_nodes[0] for layer in layers):
+        name = f"{source.name}_rounding"
+        trunk.add_submodule(name, Rounding())
+        readers = list(source.users)
+        with trunk.graph.inserting_after(source):
+            rounded = trunk.graph.call_module(name, (source,))
+        for reader in readers:
+            reader.replace_input_with(source, rounded)
+    trunk.recompile()
+    return layers
+
+
+def _channel_means(x: Tensor) -> Tensor:
+    return x.mean([axis for axis in range(x.ndim) if axis != 1])
+
+
+class _Means(fx.Interpreter):
+    def __init__(self, trunk: fx.GraphModule) -> None:
+        super().__init__(trunk)
+        self.means: dict[fx.Node, Tensor] = {}
+
+    def run_node(self, n: fx.Node) -> Any:
+        output = super().run_node(n)
+        if _is_layer(n):
+            self.means[n] = _channel_means(output)
+        return output
+
+
+class _Calibrator(fx.Interpreter):
+    """Rounds one layer after another, and moves each bias so that the layer's mean output is
+    exact again. Most drift from rounding is such a shift."""
+
+    def __init__(
+        self, trunk: fx.GraphModule, layers: list[fx.Node], means: dict[fx.Node, Tensor]
+    ) -> None:
+        super().__init__(trunk)
+        self.means = means
+        self.uses: dict[Any, list[fx.Node]] = defaultdict(list)
+        for node in layers:
+            self.uses[node.target].append(node)
+
+    def run_node(self, n: fx.Node) -> Any:
+        module = module_of(n)
+        if isinstance(module, Rounding):
+            module.fit(self.env[n.all_input_nodes[0]])
+        if not isinstance(module, nn.Conv2d | nn.Linear) or n not in self.uses[n.target][:1]:
+            return super().run_node(n)
+        steps, scale = round_rows(module.weight)
+        module.weight.copy_(steps * scale.view(-1, *[1] * (steps.ndim - 1)))
+        module.register_buffer("steps", steps)
+        module.register_buffer("scale", scale)
+        output = super().run_node(n)
+        # A layer that several crops share has no one shift that suits them all.
+        if len(self.uses[n.target]) == 1 and module.bias is not None:
+            shift = self.means[n] - _channel_means(output)
+            module.bias.add_(shift)
+            output += shift.view(-1, *[1] * (output.ndim - 2))
+        return output
