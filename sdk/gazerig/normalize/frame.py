@@ -19,7 +19,7 @@ _TO_BGR = {
     ("rgb", 3): cv2.COLOR_RGB2BGR,
     ("rgb", 4): cv2.COLOR_RGBA2BGR,
 }
-_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 _UNKNOWN = Camera.guess()
 
 
@@ -41,7 +41,7 @@ def prepare(
     if camera.mirrored:
         image = cv2.flip(image, 1)
     if camera.rotate_deg:
-        image = cv2.rotate(image, _TURNS[camera.rotate_deg])
+        image = cv2.rotate(image, TURNS[camera.rotate_deg])
     return image, fitted
 
 

@@ -1,0 +1,39 @@
+"""What video files and network streams share: FFmpeg's frames as upright arrays."""
+
+import av
+import cv2
+from av.video.reformatter import VideoReformatter
+
+from gazerig.errors import GazeError
+from gazerig.media.moment import Image
+from gazerig.normalize.frame import MAX_PIXELS, TURNS, check_size
+
+LIMITS = {"max_pixels": str(MAX_PIXELS)}
+
+
+def video_stream(container: av.container.InputContainer, name: str) -> av.VideoStream:
+    # FFmpeg will show any text file as a film of a terminal.
+    if not container.streams.video or container.format.name == "tty":
+        raise GazeError(f"{name} holds no video.")
+    stream = container.streams.video[0]
+    if stream.codec_context is None:
+        raise GazeError(f"{name} uses a codec that cannot be decoded here. Convert it to H.264.")
+    check_size((stream.codec_context.width, stream.codec_context.height), name)
+    stream.codec_context.options = dict(LIMITS)
+    return stream
+
+
+class Converter:
+    """Keeps one scaler, which FFmpeg would otherwise set up again for every frame."""
+
+    def __init__(self) -> None:
+        self._reformatter = VideoReformatter()
+
+    def __call__(self, frame: av.VideoFrame) -> Image:
+        stored = frame.format.name
+        wanted = "bgr24"
+        if stored.startswith("gray"):
+            wanted = "gray16le" if stored.startswith("gray16") else "gray"
+        image = self._reformatter.reformat(frame, format=wanted).to_ndarray()
+        clockwise_deg = round(-frame.rotation / 90) % 4 * 90
+        return cv2.rotate(image, TURNS[clockwise_deg]) if clockwise_deg else image

@@ -1,0 +1,157 @@
+"""Logs as JSON Lines or CSV, which hold only whole lines after a kill or a full disk."""
+
+import csv
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+
+from gazerig.errors import GazeError
+from gazerig.files import PathLike, validate
+from gazerig.media import table
+from gazerig.media.moment import log
+from gazerig.media.record import FORMAT_VERSION, Record
+
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+MAX_LINE_CHARACTERS = 2**16
+
+_encode = msgspec.json.Encoder().encode
+
+
+class LogWriter:
+    """JSON Lines for a name that ends in .jsonl, or for an unbuffered stream; otherwise CSV.
+
+    A file is made by the first record, so a run that fails at once leaves an earlier log alone.
+    """
+
+    def __init__(self, target: PathLike | IO[bytes], hit_fields: Sequence[str] = ()) -> None:
+        self._hit_fields = hit_fields
+        self._path: Path | None = None
+        self._file: IO[bytes] | None = None
+        if isinstance(target, str | os.PathLike):
+            self._path = Path(target)
+        else:
+            self._file = target
+        self._csv = self._path is not None and self._path.suffix.lower() not in JSON_SUFFIXES
+
+    def write(self, record: Record) -> None:
+        """Raises `BrokenPipeError` if the reader of a pipe has gone."""
+        line = table.row(record, self._hit_fields) if self._csv else _encode(record) + b"\n"
+        try:
+            if self._file is None and self._path is not None:
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                self._file = self._path.open("wb", buffering=0)
+                line = table.header(self._hit_fields) + line if self._csv else line
+            assert self._file is not None
+            _write_whole(self._file, line)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise GazeError(
+                f"Cannot write {self._path or 'the output'}: {error.strerror}. "
+                "The records before this one are whole."
+            ) from error
+
+    def close(self) -> None:
+        if self._path is not None and self._file is not None and not self._file.closed:
+            with suppress(OSError):  # Pipes and devices have nothing to sync.
+                os.fsync(self._file.fileno())
+            self._file.close()
+
+    def __enter__(self) -> "LogWriter":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def read_log(path: PathLike) -> Iterator[Record]:
+    """The records of either form, one at a time. A CSV's hits are not read back."""
+    try:
+        with Path(path).open(encoding="utf-8-sig", newline="") as file:
+            lines = _lines(file, path)
+            first = next(lines, "")
+            parse = _json_rows if first.lstrip().startswith("{") else _csv_rows
+            for number, data in parse(chain([first], lines), path) if first else ():
+                yield _record(data, f"{path}, line {number}")
+    except OSError as error:
+        raise GazeError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise GazeError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def _write_whole(file: IO[bytes], line: bytes) -> None:
+    """One system call as a rule, so a kill falls between lines. A full disk takes a part back."""
+    written = 0
+    try:
+        while written < len(line):
+            written += file.write(line[written:]) or 0
+    except OSError:
+        if written and file.seekable():
+            file.truncate(file.seek(-written, os.SEEK_CUR))
+        raise
+
+
+def _lines(file: IO[str], path: PathLike) -> Iterator[str]:
+    while line := file.readline(MAX_LINE_CHARACTERS):
+        if len(line) == MAX_LINE_CHARACTERS:
+            raise GazeError(f"{path} has a line of over {MAX_LINE_CHARACTERS} characters.")
+        yield line
+
+
+def _json_rows(lines: Iterator[str], path: PathLike) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                yield number, msgspec.json.decode(line, type=dict[str, Any])
+        except (msgspec.DecodeError, RecursionError) as error:
+            if line.endswith(("\n", "\r")):
+                raise GazeError(f"{path}, line {number} is damaged: {error}.") from error
+            log.warning("%s ends in part of a line, which was left out.", path)
+
+
+def _csv_rows(lines: Iterator[str], path: PathLike) -> Iterator[tuple[int, dict[str, Any]]]:
+    rows = csv.reader(lines)
+    try:
+        columns = [column.strip() for column in next(rows)]
+        if not {"time_s", "valid", "direction_x"} <= set(columns):
+            raise GazeError(
+                f"{path} is not a log of `gazerig track`: its first line must name the columns "
+                "time_s, valid and direction_x among others, with commas between them."
+            )
+        for cells in rows:
+            if not any(cells):
+                continue
+            if len(cells) != len(columns):
+                number = rows.line_num
+                if len(cells) > len(columns) or next(rows, None) is not None:
+                    raise GazeError(
+                        f"{path}, line {number} has {len(cells)} cells, but there are "
+                        f"{len(columns)} columns."
+                    )
+                log.warning("%s ends in part of a line, which was left out.", path)
+                return
+            yield rows.line_num, table.fields(dict(zip(columns, cells, strict=True)))
+    except csv.Error as error:
+        raise GazeError(f"{path}, line {rows.line_num} is damaged: {error}.") from error
+
+
+def _record(data: dict[str, Any], where: str) -> Record:
+    version = str(data.get("format_version"))
+    if version.isdecimal() and float(version) > FORMAT_VERSION:
+        raise GazeError(
+            f"{where} has format version {version}, but this gazerig reads up to "
+            f"{FORMAT_VERSION}. Upgrade gazerig."
+        )
+    record = validate(data, Record, where)
+    if record.valid and not (record.origin_mm and record.direction and any(record.direction)):
+        raise GazeError(f"{where} is marked valid, but lacks its origin or its direction.")
+    numbers = (record.time_s or 0, *(record.origin_mm or ()), *(record.direction or ()))
+    if not math.isfinite(sum(numbers)):
+        raise GazeError(f"{where} holds NaN or infinity.")
+    return record

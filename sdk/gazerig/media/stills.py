@@ -1,0 +1,99 @@
+"""Photos: one for each camera, or folders of unrelated ones."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+import PIL.Image
+
+from gazerig.errors import GazeError
+from gazerig.media.ahead import Ahead
+from gazerig.media.moment import Image, Moment, Sources
+from gazerig.normalize.frame import check_size
+
+SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pnm"}
+    # Listed so that one which cannot be read is reported, not passed over.
+    | {".avif", ".heic", ".heif"}
+)
+MAX_BYTES = 512 * 2**20
+
+
+def read_still(path: Path) -> Image:
+    """Upright by its EXIF orientation. Grey stays grey, and 16 bits stay 16."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise GazeError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB for a photo.")
+        check_size(_stated_size(path), str(path))
+        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+    except PIL.Image.DecompressionBombError as error:
+        raise GazeError(f"{path} is over the limit on pixels. Scale it down.") from error
+    except (OSError, ValueError, cv2.error) as error:
+        if cause := getattr(error, "strerror", None):
+            raise GazeError(f"Cannot read {path}: {cause}.") from error
+        image = None
+    if image is None:
+        raise GazeError(f"{path} is damaged, or is not a JPEG, PNG, TIFF, WebP, BMP or PNM image.")
+    return image
+
+
+class Stills(Sources):
+    kind = "stills"
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        groups = _by_name(paths) if paths[0].is_dir() else [list(paths)]
+        self.total = len(groups)
+        self.files = [path for group in groups for path in group if path]
+        self._moments = Ahead(map(_moment, groups), depth=2)
+
+    def __iter__(self) -> Iterator[Moment]:
+        return iter(self._moments.pop, None)
+
+    def close(self) -> None:
+        self._moments.close()
+
+
+def _stated_size(path: Path) -> tuple[int, int]:
+    """From the header alone: OpenCV would tell only after it had allocated every pixel."""
+    with PIL.Image.open(path) as image:
+        return image.size
+
+
+def _by_name(folders: Sequence[Path]) -> list[list[Path | None]]:
+    """Each folder is a camera, and photos of one name are one moment."""
+    found = [_photos(folder) for folder in folders]
+    names = sorted(set().union(*found))
+    if len(found) > 1 and len(names) == sum(map(len, found)):
+        raise GazeError(
+            "Each folder stands for one camera, but no photo has the same name in two of them. "
+            "For unrelated photos, give one folder; its subfolders are read too."
+        )
+    return [[photos.get(name) for photos in found] for name in names]
+
+
+def _photos(folder: Path) -> dict[Path, Path]:
+    named = {path.relative_to(folder): path for path in folder.rglob("*")}
+    photos = {
+        name: path
+        for name, path in named.items()
+        if name.suffix.lower() in SUFFIXES
+        and not any(part.startswith(".") for part in name.parts)
+        and (path.is_file() or not path.exists())
+    }
+    if not photos:
+        raise GazeError(f"{folder} holds no photos. To track videos, name each file.")
+    return photos
+
+
+def _moment(paths: Sequence[Path | None]) -> Moment:
+    source = str(next(path for path in paths if path))
+    try:
+        return Moment(source, [read_still(path) if path else None for path in paths])
+    except GazeError as error:
+        return Moment(source, [None] * len(paths), error=str(error))
+
+
+# gazerig states a limit of its own, above the size at which Pillow starts to warn.
+warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)

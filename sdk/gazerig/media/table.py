@@ -1,0 +1,71 @@
+"""A record as a row of CSV, with one column for each axis of a vector."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from gazerig.media.record import Record
+
+_VECTORS = {
+    "origin_mm": "origin_{}_mm",
+    "direction": "direction_{}",
+    "raw_direction": "raw_direction_{}",
+    "uncalibrated_direction": "uncalibrated_direction_{}",
+    "head_mm": "head_{}_mm",
+    "head_rotation_rad": "head_rotation_{}_rad",
+}
+_COLUMNS = {
+    field: [_VECTORS[field].format(axis) for axis in "xyz"] if field in _VECTORS else [field]
+    for field in Record.__struct_fields__
+    if field != "hit"
+}
+# A spreadsheet would run a cell that starts with one of these.
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def cell(value: object) -> object:
+    """`value` for a CSV writer. Text that could be a formula gets an apostrophe before it."""
+    if isinstance(value, str):
+        return f"'{value}" if value.lstrip(" \n").startswith(_FORMULA_STARTS) else value
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def header(hit_fields: Sequence[str]) -> bytes:
+    return _line([*(column for columns in _COLUMNS.values() for column in columns), *hit_fields])
+
+
+def row(record: Record, hit_fields: Sequence[str]) -> bytes:
+    cells: list[object] = []
+    for field in _COLUMNS:
+        value = getattr(record, field)
+        if field in _VECTORS:
+            cells += value or (None, None, None)
+        else:
+            cells.append(" ".join(map(str, value)) if field == "views" else cell(value))
+    hit = record.hit if isinstance(record.hit, dict) else {}
+    return _line([*cells, *(cell(hit.get(field)) for field in hit_fields)])
+
+
+def fields(cells: Mapping[str, str]) -> dict[str, Any]:
+    """A row, by its columns' names, as the fields of a record. Numbers are still text."""
+    found: dict[str, Any] = {"time_s": None}
+    for field, columns in _COLUMNS.items():
+        values = [cells.get(column) or "" for column in columns]
+        if not any(values):
+            continue
+        if field in _VECTORS:
+            found[field] = values
+        else:
+            found[field] = values[0].split() if field == "views" else _unguarded(values[0])
+    return found
+
+
+def _unguarded(text: str) -> str:
+    return text[1:] if cell(text[1:]) == text else text
+
+
+def _line(cells: Iterable[object]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerow(cells)
+    return text.getvalue().encode()
