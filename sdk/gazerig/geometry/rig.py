@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from gazerig.errors import GazeError
 from gazerig.files import PathLike
@@ -21,6 +22,7 @@ class Rig:
     cameras: tuple[Camera, ...]
     frame: str | None = None  # the name of a frame that is not the first camera's
     seat: Seat | None = None
+    files: tuple[Path, ...] = ()  # every file that it was read from
 
     def __post_init__(self) -> None:
         cameras = tuple(self.cameras) if isinstance(self.cameras, Iterable) else ()

@@ -1,6 +1,7 @@
 """Rigs from gazerig's own YAML, and from the files that calibration tools write."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,7 @@ def load_rig(paths: Sequence[PathLike], hints: Hints) -> Rig:
         )
     rig = own.read(ours[0], hints) if ours else Rig(tuple(read_cameras(documents, hints)))
     _check_baselines(rig, ", ".join(map(str, paths)))
+    rig = replace(rig, files=(*map(Path, paths), *rig.files))
     return rig if rig.frame else _in_first_cameras_frame(rig)
 
 

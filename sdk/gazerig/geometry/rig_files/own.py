@@ -86,7 +86,9 @@ def read(document: Document, hints: Hints) -> Rig:
         )
     spec = validate(document.data, _Rig, path)
     with blaming(path):
-        calibrated = _calibrated(spec, path, hints)
+        names = [spec.files] if isinstance(spec.files, str) else spec.files
+        files = tuple(path.parent / name for name in names)
+        calibrated = _calibrated(spec, files, hints)
         entries = spec.cameras or [_Camera() for _ in calibrated]
         if not entries or (calibrated and len(entries) != len(calibrated)):
             raise GazeError(
@@ -98,7 +100,7 @@ def read(document: Document, hints: Hints) -> Rig:
             for index, entry in enumerate(entries)
         ]
         seat = None if spec.seat is None else Seat(spec.seat.centre_mm, spec.seat.size_mm)
-        return Rig(_placed(cameras, entries, spec), spec.frame, seat)
+        return Rig(_placed(cameras, entries, spec), spec.frame, seat, files)
 
 
 def save_rig(rig: Rig, path: PathLike) -> None:
@@ -118,14 +120,13 @@ def save_rig(rig: Rig, path: PathLike) -> None:
         scratch.write_text(text, "utf-8")
 
 
-def _calibrated(spec: _Rig, path: Path, hints: Hints) -> list[Camera]:
-    files = [spec.files] if isinstance(spec.files, str) else spec.files
+def _calibrated(spec: _Rig, files: tuple[Path, ...], hints: Hints) -> list[Camera]:
     if not files and (spec.units or spec.direction or spec.lens):
         raise GazeError(
             "`units`, `direction` and `lens` at the top describe the calibrations under `files`, "
             "and there are none. Lengths in this file are millimetres."
         )
-    documents = [Document.read(path.parent / file) for file in files]
+    documents = [Document.read(file) for file in files]
     return read_cameras(documents, hints.over(Hints(spec.units, spec.direction, spec.lens)))
 
 

@@ -1,0 +1,182 @@
+"""`gazerig track`: photos, videos or live cameras to one JSON object a frame."""
+
+import signal
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gazerig.cli._inputs import (
+    DirectionOption,
+    LensOption,
+    MirroredOption,
+    ModelOption,
+    RigOption,
+    SourcesArgument,
+    UnitsOption,
+    check_outputs,
+    load_rig,
+)
+from gazerig.errors import GazeError
+
+if TYPE_CHECKING:
+    from gazerig.media import LogWriter, Record, Sources
+    from gazerig.media.overlay_file import OverlayFile
+    from gazerig.pipeline import Pipeline
+    from gazerig.scene import Hit, Scene
+
+_INTERRUPTED = 130
+
+
+def command(
+    arguments: SourcesArgument,
+    rig_files: RigOption = None,
+    model: ModelOption = None,
+    scene: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Add the screen pixel or zone looked at.")
+    ] = None,
+    drive: Annotated[
+        str | None, typer.Option(metavar="left|right", help="The driver's side, for the scene.")
+    ] = None,
+    calibration: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A person's calibration profile.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", metavar="FILE", help="Also write CSV, or JSON Lines (.jsonl)."),
+    ] = None,
+    overlay: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw the rays: a video, or a picture for one photo."),
+    ] = None,
+    all_faces: Annotated[
+        bool, typer.Option("--all-faces", help="One record for every face in a frame.")
+    ] = False,
+    seconds: Annotated[
+        float | None, typer.Option(min=0, help="Stop after this much of a video or live source.")
+    ] = None,
+    max_skew_s: Annotated[
+        float, typer.Option(min=0, help="Frames further apart in time are not one moment.")
+    ] = 0.025,
+    backend: Annotated[str, typer.Option(help="auto, tensorrt, torch or openvino.")] = "auto",
+    precision: Annotated[str, typer.Option(help="auto, fp32, fp16 or int8.")] = "auto",
+    units: UnitsOption = None,
+    direction: DirectionOption = None,
+    lens: LensOption = None,
+    mirrored: MirroredOption = False,
+) -> None:
+    """Print where a person looks, as one JSON object a frame."""
+    from gazerig import Pipeline, Tracker
+    from gazerig.media import LogWriter, open_sources
+
+    specs, rig = load_rig(arguments, rig_files, units, direction, lens, mirrored)
+    _check_log_name(out)
+    loaded_scene, hit_fields = _load_scene(scene, drive)
+    profile = None
+    if calibration:
+        from gazerig import Calibration
+
+        profile = Calibration.load(calibration)
+
+    # A service manager stops with SIGTERM, and the outputs are then finished as for Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with ExitStack() as stack:
+            # Opened first, so that the first frames are decoded while the models load.
+            sources = stack.enter_context(open_sources(specs, rig, max_skew_s))
+            model_files = Path(model).glob("*") if model else ()
+            inputs = [*sources.files, *rig.files, *model_files, scene, calibration]
+            check_outputs([out, overlay], inputs)
+            log = stack.enter_context(LogWriter(out, hit_fields)) if out else None
+            drawing = None
+            if overlay:
+                from gazerig.media.overlay_file import OverlayFile
+
+                single = sources.kind == "stills" and sources.total == 1
+                drawing = stack.enter_context(OverlayFile(overlay, rig, single=single))
+            tracker = stack.enter_context(Tracker(model, backend=backend, precision=precision))
+            pipeline = Pipeline(rig, tracker, calibration=profile, max_skew_s=max_skew_s)
+            stack.callback(pipeline.close)
+            unreadable = _run(sources, pipeline, loaded_scene, log, drawing, all_faces, seconds)
+    except KeyboardInterrupt:
+        raise typer.Exit(_INTERRUPTED) from None
+    if unreadable:
+        raise GazeError(f"{unreadable} of {sources.total} photos could not be used.")
+    if sources.damaged:
+        raise GazeError("Part of the video could not be read.")
+
+
+def _run(
+    sources: "Sources",
+    pipeline: "Pipeline",
+    scene: "Scene | None",
+    log: "LogWriter | None",
+    overlay: "OverlayFile | None",
+    all_faces: bool,
+    seconds: float | None,
+) -> int:
+    """Returns the number of photos that could not be used."""
+    from gazerig.cli._tracking import UNREADABLE, tracked, with_progress
+    from gazerig.media import LogWriter, Record
+
+    printer = LogWriter(getattr(sys.stdout.buffer, "raw", sys.stdout.buffer))
+    # Records that scroll past on the same terminal are progress enough.
+    total = None if sys.stdout.isatty() else sources.total
+    moments = with_progress(tracked(sources, pipeline, all_faces), total, "Tracking")
+    unreadable, start_s = 0, None
+    with closing(moments):
+        for frame, (moment, rays) in enumerate(moments):
+            if seconds is not None and moment.time_s is not None:
+                start_s = moment.time_s if start_s is None else start_s
+                if moment.time_s - start_s > seconds:
+                    break
+            unreadable += rays[0].reason == UNREADABLE
+            records = [Record.of(ray, moment.source, frame) for ray in rays]
+            notes = [
+                _add_hit(record, scene.hit(ray))
+                for record, ray in zip(records, rays, strict=True)
+                if scene is not None
+            ]
+            if overlay:
+                overlay.add(moment, rays, ", ".join(filter(None, notes)))
+            if log:
+                for record in records:
+                    log.write(record)
+            try:
+                for record in records:
+                    printer.write(record)
+            except BrokenPipeError:
+                # Files that were asked for are still finished, if the source has an end.
+                if sources.kind == "live" or not (log or overlay):
+                    break
+    return unreadable
+
+
+def _add_hit(record: "Record", hit: "Hit | None") -> str | None:
+    """Returns what an overlay says of it."""
+    record.hit = None if hit is None else hit.record()
+    return None if hit is None else "off screen" if hit.off_screen else hit.button or hit.name
+
+
+def _load_scene(path: Path | None, drive: Any) -> "tuple[Scene | None, tuple[str, ...]]":
+    if path is None:
+        if drive:
+            raise GazeError("--drive chooses a side in a scene. Give --scene too.")
+        return None, ()
+    from gazerig.scene import HIT_FIELDS, Scene
+
+    return Scene.load(path, drive), HIT_FIELDS
+
+
+def _check_log_name(out: Path | None) -> None:
+    """`--out *.mp4` is a slip that would cost a recording."""
+    from gazerig.media.overlay_file import VIDEO_SUFFIXES
+    from gazerig.media.stills import SUFFIXES
+
+    if out and out.suffix.lower() in (*SUFFIXES, *VIDEO_SUFFIXES, ".avi", ".webm"):
+        raise GazeError(
+            f"--out writes a table, so end its name in .csv or .jsonl, not {out.suffix}. "
+            "For a picture or a video, use --overlay."
+        )
