@@ -24,5 +24,5 @@ class Seat:
                 "Give three numbers for each, with every size above zero."
             )
 
-    def contains(self, point_mm: Floats) -> bool:
-        return bool((2 * np.abs(point_mm - self.centre_mm) <= self.size_mm).all())
+    def contains(self, point_mm: Floats, margin_mm: float = 0.0) -> bool:
+        return bool((2 * (np.abs(point_mm - self.centre_mm) - margin_mm) <= self.size_mm).all())

@@ -1,0 +1,115 @@
+"""Faces in one camera's frame, with their landmarks settled and their head pose fitted."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gazerig.errors import GazeError
+from gazerig.face.head_pose import HeadFit, fit_head
+from gazerig.face.landmarks import Follower, Landmarker
+from gazerig.geometry import Camera, Floats, Pose
+from gazerig.normalize.warp import Image
+
+# Landmarks lean towards where they were expected. A face found further off is measured again.
+_SETTLED_MM = 8.0
+_SETTLED_SCALE = 0.06
+_MAX_PASSES = 3
+# Two heads cannot be this close.
+_SAME_FACE_MM = 60.0
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """A prepared frame."""
+
+    view: int  # the camera's place in the rig
+    frame: Image
+    camera: Camera
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """One face in one frame. It keeps no pixels."""
+
+    view: int
+    camera: Camera
+    landmarks_px: Floats  # (N, 2)
+    fit: HeadFit
+
+    def is_same_face(self, other: "Sighting") -> bool:
+        if self.view != other.view:
+            return False
+        return apart(self.fit.cam_from_head, other.fit.cam_from_head)[0] < _SAME_FACE_MM
+
+
+class Finder:
+    def __init__(self, landmarker: Landmarker) -> None:
+        if not (hasattr(landmarker, "find") and hasattr(landmarker, "layout")):
+            raise GazeError(
+                f"landmarks is a {type(landmarker).__name__}, but must have a `layout` and a method "
+                "`find(frame, camera)`. See gazerig.face.Landmarker."
+            )
+        self.layout = landmarker.layout
+        self._landmarker = landmarker
+        self._follower = landmarker if isinstance(landmarker, Follower) else None
+
+    @property
+    def follows(self) -> bool:
+        return self._follower is not None
+
+    def find(self, shot: Shot, known: Sequence[Sighting] = ()) -> list[Sighting]:
+        """Every face but the known ones, from left to right."""
+        found = [
+            self._fitted(shot, each) for each in self._landmarker.find(shot.frame, shot.camera)
+        ]
+        faces = distinct(found, known)
+        if self.follows:
+            faces = distinct(self.follow([(shot, each.fit.cam_from_head) for each in faces]), known)
+        return sorted(faces, key=lambda face: face.landmarks_px[0, 0])
+
+    def follow(self, expected: Sequence[tuple[Shot, Pose]]) -> list[Sighting | None]:
+        """The face near each `cam_from_head`, or None."""
+        faces: list[Sighting | None] = [None] * len(expected)
+        pending = dict(enumerate(expected))
+        for _ in range(_MAX_PASSES):
+            if not pending or self._follower is None:
+                break
+            asked, pending = pending, {}
+            found = self._follower.follow([(s.frame, s.camera, pose) for s, pose in asked.values()])
+            for (index, (shot, pose)), landmarks in zip(asked.items(), found, strict=True):
+                face = faces[index] = self._fitted(shot, landmarks)
+                if face is not None:
+                    across_mm, scale = apart(pose, face.fit.cam_from_head)
+                    if across_mm > _SETTLED_MM or scale > _SETTLED_SCALE:
+                        pending[index] = shot, face.fit.cam_from_head
+        return faces
+
+    def _fitted(self, shot: Shot, landmarks: Floats | None) -> Sighting | None:
+        if landmarks is None:
+            return None
+        points, count = np.array(landmarks, np.float64), len(self.layout.points_mm)
+        if points.shape not in ((count, 2), (count, 3)):
+            raise GazeError(
+                f"The landmarker gave a face of shape {points.shape}, but its layout takes "
+                f"({count}, 2) or ({count}, 3). `find` returns a list with one array for each face."
+            )
+        fit = fit_head(points, shot.camera, self.layout)
+        return fit and Sighting(shot.view, shot.camera, points[:, :2], fit)
+
+
+def apart(first: Pose, second: Pose) -> tuple[float, float]:
+    """How far two heads are apart across the line of sight in mm, and along it as a fraction."""
+    a, b = first.translation_mm.tolist(), second.translation_mm.tolist()
+    ratio = math.hypot(*a) / math.hypot(*b)
+    return math.dist(a, [ratio * x for x in b]), abs(math.log(ratio))
+
+
+def distinct(faces: Sequence[Sighting | None], known: Sequence[Sighting] = ()) -> list[Sighting]:
+    """The faces without the missing, the repeated and the known."""
+    kept: list[Sighting] = []
+    for face in faces:
+        if face is not None and not any(face.is_same_face(other) for other in (*known, *kept)):
+            kept.append(face)
+    return kept

@@ -1,0 +1,108 @@
+"""The built-in landmarks: MediaPipe's 468-point mesh."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from gazerig.face.detector import Detection, Detector
+from gazerig.face.landmarks import Layout
+from gazerig.face.network import Network, brightened
+from gazerig.geometry import Camera, Floats, Pose, unit
+from gazerig.normalize.warp import Image, rotation_towards
+
+_SIDE_PX = 192
+_MIDDLE_PX = (_SIDE_PX - 1) / 2
+# The mesh was trained on squares this much larger than the face.
+_WINDOW_PER_FACE = 1.5
+_MIN_LOGIT = 0.0
+# The nose's tip, then points around the face from the forehead on.
+_OUTLINE = [4, 10, 297, 284, 389, 454, 361, 397, 378, 152, 149, 172, 132, 234, 162, 54, 67]
+_CROSS = np.array([[1, 0, 0], [1, 1, 0], [1, -1, 0], [1, 0, 1], [1, 0, -1]], np.float64)
+_FACE_PX = slice(_SIDE_PX // 4, -_SIDE_PX // 4)
+
+# Three rows in the camera's frame: the way to a square's middle, and from there to its right edge
+# and to its lower edge, all at a distance of 1.
+Window = Floats
+
+
+class FaceMesh:
+    """Not safe to share between threads."""
+
+    def __init__(self, layout: Layout | None = None) -> None:
+        self.layout = layout or Layout.mesh468()
+        self._outline_mm = self.layout.points_mm[_OUTLINE]
+        self._network = Network("face_landmark.tflite", "input_1", low=0.0)
+
+    @cached_property
+    def _full_range(self) -> Detector:
+        return Detector.full_range()
+
+    @cached_property
+    def _short_range(self) -> Detector:
+        return Detector.short_range()
+
+    def find(self, frame: Image, camera: Camera) -> list[Floats]:
+        def confirmed(detections: list[Detection]) -> list[Floats]:
+            windows = [(frame, camera, _around_detection(each, camera)) for each in detections]
+            return [face for face in self._run(windows) if face is not None]
+
+        return (
+            confirmed(self._full_range.detect(frame))
+            or confirmed(self._short_range.detect(frame))
+            or confirmed(self._full_range.detect(frame, tiled=True))
+        )
+
+    def follow(self, expected: Sequence[tuple[Image, Camera, Pose]]) -> list[Floats | None]:
+        return self._run([(frame, cam, self._around_head(pose)) for frame, cam, pose in expected])
+
+    def _around_head(self, cam_from_head: Pose) -> Window:
+        axes = rotation_towards(cam_from_head.translation_mm, cam_from_head.rotation[:, 0])
+        outline = cam_from_head.apply(self._outline_mm) @ axes.T
+        xs, ys = (outline[:, :2] / outline[:, 2:]).T.tolist()
+        left, right, top, bottom = min(xs), max(xs), min(ys), max(ys)
+        half = _WINDOW_PER_FACE * max(right - left, bottom - top) / 2
+        middle = [(left + right) / 2, (top + bottom) / 2, 1]
+        return np.array([middle, [half, 0, 0], [0, half, 0]]) @ axes
+
+    def _run(self, windows: Sequence[tuple[Image, Camera, Window]]) -> list[Floats | None]:
+        maps = [_frame_from_crop(window, camera) for _, camera, window in windows]
+        crops = (_crop(frame, affine) for (frame, _, _), affine in zip(windows, maps, strict=True))
+        faces: list[Floats | None] = []
+        outputs = self._network.run(crops)
+        for (_, _, window), affine, (points, logit) in zip(windows, maps, outputs, strict=True):
+            if not logit[0] > _MIN_LOGIT:
+                faces.append(None)
+                continue
+            linear = np.zeros((3, 3))
+            linear[:2, :2], linear[2, 2] = (
+                affine[:, :2],
+                (window[1] @ window[1]) ** 0.5 / _MIDDLE_PX,
+            )
+            face = points.reshape(-1, 3) @ linear.T
+            # The mesh counts from the crop's edge, and OpenCV from its first pixel's centre.
+            face[:, :2] += affine @ (-0.5, -0.5, 1)
+            faces.append(face)
+        return faces
+
+
+def _around_detection(detection: Detection, camera: Camera) -> Window:
+    steps = _CROSS[:, 1:] * detection.side_px / 2
+    rays = unit(camera.unproject(np.vstack([detection.centre_px + steps, detection.eyes_px])))
+    axes = rotation_towards(rays[0], rays[6] - rays[5])
+    half = _WINDOW_PER_FACE * np.linalg.norm(rays[1:5] - rays[0], axis=1).mean()
+    return np.array([axes[2], half * axes[0], half * axes[1]])
+
+
+def _frame_from_crop(window: Window, camera: Camera) -> Floats:  # (2, 3)
+    """An affine map that takes out the stretch of a wide lens's edge, at no cost for each pixel."""
+    middle, right, left, below, above = camera.project(_CROSS @ window)
+    across, down = (right - left) / (2 * _MIDDLE_PX), (below - above) / (2 * _MIDDLE_PX)
+    return np.array([across, down, middle - _MIDDLE_PX * (across + down)]).T
+
+
+def _crop(frame: Image, frame_from_crop: Floats) -> Image:
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    crop = cv2.warpAffine(frame, frame_from_crop, (_SIDE_PX, _SIDE_PX), flags=flags)
+    return brightened(crop, crop[_FACE_PX, _FACE_PX])

@@ -1,0 +1,210 @@
+"""Follow people over time by where their heads are, and keep to the chosen one."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from gazerig.face.finder import Finder, Shot, Sighting, apart, distinct
+from gazerig.geometry import Pose
+from gazerig.geometry.seat import Seat
+from gazerig.pipeline.heads import Bearing, Head, group, locate
+from gazerig.pipeline.placement import Placement
+from gazerig.pipeline.steadying import Steadying
+
+# Someone who has not been seen for this long has left.
+LEAVE_S = 2.0
+# While someone is followed, the detector runs this often in the cameras that may be missing a face.
+SEARCH_EVERY_S = 0.25
+# The chosen person may lean this far out of the seat.
+SEAT_MARGIN_MM = 50.0
+
+# How far a head may be from where it was: (at once, more for each second, at most).
+_REACH_MM = 90.0, 1200.0, 300.0
+_REACH_LOG_SCALE = 0.15, 0.6, 0.3
+_MIN_FACING = math.cos(math.radians(80))
+_SIZE_MEMORY = 20
+
+
+@dataclass(eq=False)
+class Person:
+    number: int
+    head: Head  # as last seen
+    seen_s: float
+    size: float  # the mean of what was measured
+    frames: int = 1
+    steadying: Steadying = field(default_factory=Steadying)
+
+    def expected(self, view: int, cam_from_rig: Pose) -> Pose:
+        """The `cam_from_head` that this camera would fit if the head had not moved."""
+        for bearing in self.head.bearings:
+            if bearing.view == view:
+                return bearing.sighting.fit.cam_from_head
+        pose = cam_from_rig @ self.head.rig_from_head
+        return Pose(pose.rotation, pose.translation_mm / self.size)
+
+    def strain(self, bearings: Sequence[Bearing], elapsed_s: float) -> float:
+        """Up to 1 if this head can have moved there in that time."""
+        reach_mm, reach_scale = (
+            min(start + rate * elapsed_s, most)
+            for start, rate, most in (_REACH_MM, _REACH_LOG_SCALE)
+        )
+        moves = (
+            apart(
+                bearing.sighting.fit.cam_from_head,
+                self.expected(bearing.view, bearing.cam_from_rig),
+            )
+            for bearing in bearings
+        )
+        return min(max(across_mm / reach_mm, scale / reach_scale) for across_mm, scale in moves)
+
+    def move(self, bearings: Sequence[Bearing], time_s: float) -> None:
+        self.head, self.seen_s = locate(bearings, self.size), time_s
+        self.frames += 1
+        self.size += (self.head.size - self.size) / min(self.frames, _SIZE_MEMORY)
+
+
+class People:
+    def __init__(
+        self,
+        finder: Finder,
+        poses: Sequence[Pose | None],
+        seat: Seat | None,
+        numbers: Iterator[int],
+    ) -> None:
+        self._finder = finder
+        self._placement = Placement(poses)
+        self._seat = seat
+        self._numbers = numbers
+        self._known: list[Person] = []
+        self._chosen: Person | None = None
+        self._searched_s = -math.inf
+        self._unplaced = False
+
+    def everyone(self, shots: Sequence[Shot], time_s: float, timed: bool) -> list[Person]:
+        """All who are in view, in the order in which they came."""
+        followed = [person for person in self._known if person.seen_s >= self._searched_s]
+        return self._update(shots, time_s, timed, followed, watch_for_others=True)
+
+    def subject(self, shots: Sequence[Shot], time_s: float, timed: bool) -> Person | str:
+        """The chosen person, or the reason why there is none."""
+        if self._chosen and time_s - self._chosen.seen_s > LEAVE_S:
+            self._known = [person for person in self._known if person is not self._chosen]
+            self._chosen = None
+        chosen, before = self._chosen, list(self._known)
+        seen = self._update(
+            shots, time_s, timed, [chosen] if chosen else [], watch_for_others=False
+        )
+        if chosen and chosen in seen:
+            if self._seated(chosen, SEAT_MARGIN_MM):
+                return chosen
+            chosen = self._chosen = None
+        candidates = [person for person in seen if self._seated(person, 0.0)]
+        if chosen:
+            # Frames without times may be unrelated, so a face that is new in them takes over.
+            candidates = [] if timed else [each for each in candidates if each not in before]
+        if candidates:
+            self._chosen = min(candidates, key=self._remoteness_mm)
+            return self._chosen
+        if seen:
+            return "subject_lost" if chosen else "seat_empty"
+        return "camera_pose_unknown" if self._unplaced else "no_face"
+
+    def _seated(self, person: Person, margin_mm: float) -> bool:
+        centre_mm = person.head.rig_from_head.translation_mm
+        return self._seat is None or self._seat.contains(centre_mm, margin_mm)
+
+    def _remoteness_mm(self, person: Person) -> float:
+        centre_mm = person.head.rig_from_head.translation_mm
+        if self._seat:
+            return math.dist(centre_mm, self._seat.centre_mm)
+        return min(math.dist(centre_mm, bearing.start_mm) for bearing in person.head.bearings)
+
+    def _update(
+        self,
+        shots: Sequence[Shot],
+        time_s: float,
+        timed: bool,
+        followed: Sequence[Person],
+        watch_for_others: bool,
+    ) -> list[Person]:
+        sightings = self._follow(shots, followed)
+        matched, spare = self._match(sightings, time_s)
+        lost = not followed or any(person not in matched for person in followed)
+        due = not timed or time_s - self._searched_s >= SEARCH_EVERY_S
+        searched: Sequence[Shot] = []
+        if lost or not self._finder.follows or (due and watch_for_others):
+            searched = shots
+        elif due:
+            held = {bearing.view for person in followed for bearing in matched[person]}
+            searched = [shot for shot in shots if shot.view not in held]
+            if not all(self._placement.cam_from_rig(shot.view) for shot in searched):
+                searched = shots
+        if searched:
+            self._searched_s = time_s
+            sightings += [face for shot in searched for face in self._finder.find(shot, sightings)]
+            if len(searched) == len(shots):
+                self._placement.introduce(sightings, afresh=not (timed and followed))
+            self._unplaced = not all(self._placement.cam_from_rig(s.view) for s in sightings)
+            matched, spare = self._match(sightings, time_s)
+
+        for person, bearings in matched.items():
+            person.move(bearings, time_s)
+            self._placement.learn(person.head)
+        if searched:
+            self._known = [each for each in self._known if time_s - each.seen_s <= LEAVE_S]
+        seen = [person for person in self._known if person in matched]
+        for bearings in spare:
+            if not any(self._may_be(person, bearings, seen, timed) for person in self._known):
+                head = locate(bearings)
+                seen.append(Person(next(self._numbers), head, time_s, head.size))
+                self._known.append(seen[-1])
+        return seen
+
+    @staticmethod
+    def _may_be(
+        person: Person, bearings: Sequence[Bearing], seen: Sequence[Person], timed: bool
+    ) -> bool:
+        """Whether unmatched sightings are perhaps only a poor fit of someone known."""
+        if person not in seen:
+            return timed and person.strain(bearings, math.inf) <= 1
+        views = {bearing.view for bearing in person.head.bearings}
+        beside = any(bearing.view in views for bearing in bearings)
+        return not beside and person.strain(bearings, math.inf) <= 1
+
+    def _follow(self, shots: Sequence[Shot], people: Sequence[Person]) -> list[Sighting]:
+        expected = [
+            (shot, person.expected(shot.view, cam_from_rig))
+            for person in people
+            for shot in shots
+            if (cam_from_rig := self._placement.cam_from_rig(shot.view))
+        ]
+        return distinct(self._finder.follow([each for each in expected if _in_sight(*each)]))
+
+    def _match(
+        self, sightings: Sequence[Sighting], time_s: float
+    ) -> tuple[dict[Person, list[Bearing]], list[list[Bearing]]]:
+        """Each known person's sightings, and the groups of sightings that are nobody's."""
+        spare = group(self._placement.bearings(sightings))
+        spare.sort(key=lambda bearings: -sum(bearing.quality for bearing in bearings))
+        # Where cameras disagree about one head, the better views win.
+        offers = [
+            (strain - 0.3 * sum(bearing.quality for bearing in bearings), person, bearings)
+            for person in self._known
+            for bearings in spare
+            if (strain := person.strain(bearings, time_s - person.seen_s)) <= 1
+        ]
+        matched: dict[Person, list[Bearing]] = {}
+        for _, person, bearings in sorted(offers, key=lambda offer: offer[0]):
+            if person not in matched and bearings in spare:
+                matched[person] = bearings
+                spare.remove(bearings)
+        return matched, spare
+
+
+def _in_sight(shot: Shot, cam_from_head: Pose) -> bool:
+    centre_mm = cam_from_head.translation_mm
+    facing = centre_mm @ cam_from_head.rotation[:, 2] / math.hypot(*centre_mm.tolist())
+    if centre_mm[2] <= 0 or facing < _MIN_FACING:
+        return False
+    x, y = shot.camera.project(centre_mm).tolist()
+    return bool(0 <= x < shot.frame.shape[1] and 0 <= y < shot.frame.shape[0])

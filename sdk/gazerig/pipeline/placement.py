@@ -1,0 +1,85 @@
+"""Where each camera stands: as calibrated, or as learnt from heads that it shares with another."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gazerig.face.finder import Sighting
+from gazerig.face.head_pose import nearest_rotation
+from gazerig.geometry import Pose
+from gazerig.pipeline.heads import Bearing, Head, mismatch
+
+# A learnt pose is the mean of about this many of the latest frames.
+_MEMORY = 15
+
+
+class LearntPose:
+    def __init__(self, cam_from_head: Pose, rig_from_head: Pose) -> None:
+        self._count = 0
+        self._means = np.zeros((5, 3))  # the rotation, then the head in the camera and in the rig
+        self.add(cam_from_head, rig_from_head)
+
+    def add(self, cam_from_head: Pose, rig_from_head: Pose) -> None:
+        self._count = min(self._count + 1, _MEMORY)
+        rotation = cam_from_head.rotation @ rig_from_head.rotation.T
+        latest = np.vstack([rotation, cam_from_head.translation_mm, rig_from_head.translation_mm])
+        self._means += (latest - self._means) / self._count
+        rotation = nearest_rotation(self._means[:3])
+        self.cam_from_rig = Pose(rotation, self._means[3] - rotation @ self._means[4])
+
+
+class Placement:
+    def __init__(self, calibrated: Sequence[Pose | None]) -> None:
+        self._calibrated = calibrated
+        self._learnt: dict[int, LearntPose] = {}
+
+    def cam_from_rig(self, view: int) -> Pose | None:
+        learnt = self._learnt.get(view)
+        return learnt.cam_from_rig if learnt else self._calibrated[view]
+
+    def bearings(self, sightings: Sequence[Sighting]) -> list[Bearing]:
+        """Of the sightings whose cameras have a pose."""
+        return [
+            Bearing(sighting, pose, sighting.view not in self._learnt)
+            for sighting in sightings
+            if (pose := self.cam_from_rig(sighting.view))
+        ]
+
+    def learn(self, head: Head) -> None:
+        if any(bearing.calibrated for bearing in head.bearings):
+            for bearing in head.bearings:
+                if not bearing.calibrated:
+                    cam_from_head = head.cam_from_rig(bearing) @ head.rig_from_head
+                    self._learnt[bearing.view].add(cam_from_head, head.rig_from_head)
+
+    def introduce(self, sightings: Sequence[Sighting], *, afresh: bool) -> None:
+        """Give cameras a first pose, if only one way of pairing the faces makes sense.
+
+        `afresh` replaces learnt poses too.
+        """
+        views = {sighting.view for sighting in sightings}
+        by_view = {view: [each for each in sightings if each.view == view] for view in views}
+        placed = [self.bearings(by_view[view]) for view in views if self._calibrated[view]]
+        for view in views:
+            if placed and not self._calibrated[view] and (afresh or view not in self._learnt):
+                pose = _only_pairing(max(placed, key=len), by_view[view])
+                if pose:
+                    self._learnt[view] = pose
+
+
+def _only_pairing(placed: Sequence[Bearing], others: Sequence[Sighting]) -> LearntPose | None:
+    """Each pair of faces implies a pose, and the right one lays the other faces on each other."""
+    # The nearest few are enough to find it, and a crowd would take seconds.
+    placed = sorted(placed, key=lambda bearing: bearing.distance_mm)[:4]
+    others = sorted(others, key=lambda other: other.fit.cam_from_head.translation_mm[2])[:4]
+    trials = []
+    for bearing in placed:
+        rig_from_head = Pose(bearing.rotation, bearing.start_mm + bearing.way * bearing.distance_mm)
+        for other in others:
+            pose = LearntPose(other.fit.cam_from_head, rig_from_head)
+            moved = [Bearing(each, pose.cam_from_rig, calibrated=False) for each in others]
+            pairs = {(a, b.sighting) for a in placed for b in moved if mismatch(a, b) <= 1}
+            trials.append((pairs, pose))
+    best, pose = max(trials, key=lambda trial: len(trial[0]))
+    rivals = any(len(pairs) == len(best) and pairs != best for pairs, _ in trials)
+    return None if rivals else pose

@@ -1,0 +1,44 @@
+"""A caller's list of frames, checked against the rig and prepared."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gazerig.errors import GazeError
+from gazerig.face.finder import Shot
+from gazerig.geometry import Rig
+from gazerig.normalize.frame import prepare
+
+MAX_CAMERAS = 4
+
+
+def prepared_shots(frames: Any, rig: Rig | None, color: str) -> tuple[Rig, dict[int, Shot]]:
+    """The rig, which is guessed if there is none, and the frames that are there, by view."""
+    if isinstance(frames, np.ndarray) and (
+        frames.ndim == 2 or frames.shape[2:] in ((1,), (3,), (4,))
+    ):
+        frames = [frames]
+    if isinstance(frames, str | bytes) or not isinstance(frames, Sequence | np.ndarray):
+        raise GazeError(
+            f"frames is a {type(frames).__name__}, but must be a list with one image for each "
+            "camera, or None where its frame is missing."
+        )
+    if rig is None:
+        check_camera_count(len(frames))
+        rig = Rig.guess(len(frames))
+    if len(frames) != len(rig.cameras):
+        raise GazeError(
+            f"Got {len(frames)} frames, but the rig has {len(rig.cameras)} cameras. "
+            "Give one for each camera, or None where its frame is missing."
+        )
+    return rig, {
+        view: Shot(view, *prepare(frame, camera, color))
+        for view, (frame, camera) in enumerate(zip(frames, rig.cameras, strict=True))
+        if frame is not None
+    }
+
+
+def check_camera_count(count: int) -> None:
+    if not 1 <= count <= MAX_CAMERAS:
+        raise GazeError(f"A pipeline takes 1 to {MAX_CAMERAS} cameras, but got {count}.")
