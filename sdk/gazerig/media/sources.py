@@ -20,7 +20,7 @@ MAX_SKEW_S = 0.025
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _GSTREAMER = "gst:"
 _LIVE = ("stream", "device", "GStreamer pipeline")
-_LOGIN = re.compile(r"(:/+|^[^\s/:]+:)(?:(?! ! ).)*@")
+_LOGIN = re.compile(r"(:/+|^[^\s/:]+:/*)(?:(?! ! ).)*@")
 _QUERY = re.compile(r"(?<=\?)[^\s\"]+")
 _SECRET = re.compile(r"((?:pass\w*|pwd?|token|key|secret)\s*=\s*)(\"[^\"]*\"|\S+)", re.IGNORECASE)
 

@@ -20,6 +20,9 @@ SUFFIXES = frozenset(
 )
 MAX_BYTES = 512 * 2**20
 
+# gazerig states a limit of its own, above the size at which Pillow starts to warn.
+warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
+
 
 def read_still(path: Path) -> Image:
     """Upright by its EXIF orientation. Grey stays grey, and 16 bits stay 16."""
@@ -93,7 +96,3 @@ def _moment(paths: Sequence[Path | None]) -> Moment:
         return Moment(source, [read_still(path) if path else None for path in paths])
     except GazeError as error:
         return Moment(source, [None] * len(paths), error=str(error))
-
-
-# gazerig states a limit of its own, above the size at which Pillow starts to warn.
-warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)

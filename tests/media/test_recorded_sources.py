@@ -1,0 +1,152 @@
+import cv2
+import numpy as np
+import PIL.Image
+import pytest
+from media.footage import flat, write_video
+
+from gazerig import GazeError, Rig
+from gazerig.media import open_sources
+
+CORNER = flat(0)
+CORNER[:16, :16] = 255
+
+
+def read(*specs, **options):
+    with open_sources(specs, **options) as sources:
+        return list(sources)
+
+
+def clip(path, times_s, **options):
+    return write_video(path, [flat(i * 4 % 250) for i in range(len(times_s))], times_s, **options)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tiff"])
+@pytest.mark.parametrize("orientation", [2, 3, 6, 7, 8])
+def test_a_photo_is_turned_as_its_exif_says(tmp_path, suffix, orientation):
+    exif = PIL.Image.Exif()
+    exif[0x0112] = orientation
+    path = tmp_path / f"größe 1{suffix}"
+    PIL.Image.fromarray(CORNER).save(path, exif=exif)
+    upright = {2: CORNER[:, ::-1], 3: CORNER[::-1, ::-1], 6: np.rot90(CORNER, -1)}
+    upright |= {7: np.rot90(CORNER, -1)[::-1], 8: np.rot90(CORNER)}
+    ((frame,),) = (moment.frames for moment in read(path))
+    assert np.array_equal(frame > 127, upright[orientation] > 127)
+
+
+def test_infrared_stays_grey_and_sixteen_bit(tmp_path):
+    image = np.arange(48 * 64, dtype=np.uint16).reshape(48, 64)
+    cv2.imwrite(str(tmp_path / "ir.png"), image)
+    write_video(tmp_path / "ir.mkv", [image], [0], "ffv1", "gray16le")
+    for name in "ir.png", "ir.mkv":
+        assert np.array_equal(read(tmp_path / name)[0].frames[0], image)
+
+
+def test_unreadable_stills_are_reported_and_the_others_read(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (200, 200, 3), np.uint8)
+    whole = cv2.imencode(".jpg", noise)[1].tobytes()
+    (tmp_path / "sub").mkdir()
+    files = {"a.jpg": whole, "b.jpg": b"", "c.jpg": whole[: len(whole) // 2], "sub/d.JPG": whole}
+    for name, data in (files | {"._a.jpg": b"finder", "notes.txt": b"hello"}).items():
+        (tmp_path / name).write_bytes(data)
+    moments = read(tmp_path)
+    assert [moment.source for moment in moments] == [str(tmp_path / name) for name in files]
+    assert [moment.frames[0] is None for moment in moments] == [False, True, True, False]
+    assert "c.jpg is damaged" in moments[2].error
+
+
+@pytest.mark.filterwarnings("ignore:Image size")
+@pytest.mark.parametrize("side", [12_000, 100_000])
+def test_a_huge_photo_is_refused_by_its_header(tmp_path, side):
+    (tmp_path / "huge.pgm").write_bytes(b"P5 %d %d 255\n" % (side, side))
+    assert "over the limit" in read(tmp_path / "huge.pgm")[0].error
+
+
+def test_folders_are_paired_by_name(tmp_path):
+    for name in "left/1.png", "left/2.png", "right/2.png":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        cv2.imwrite(str(tmp_path / name), CORNER)
+    moments = read(tmp_path / "left", tmp_path / "right")
+    assert [[frame is not None for frame in m.frames] for m in moments] == [[1, 0], [1, 1]]
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
+def test_a_video_keeps_its_own_uneven_timestamps(tmp_path, suffix):
+    times_s = [0, 0.033, 0.1, 0.9, 0.95]
+    with open_sources([clip(tmp_path / f"12:30 take{suffix}", times_s)]) as sources:
+        assert [moment.time_s for moment in sources] == pytest.approx(times_s)
+        assert not sources.damaged
+
+
+@pytest.mark.parametrize("turn", [90, 180, -90])
+def test_a_video_is_turned_as_opencv_plays_it(tmp_path, turn):
+    path = write_video(tmp_path / "phone.mp4", [CORNER] * 2, [0, 0.1], turn=turn)
+    played = cv2.VideoCapture(str(path)).read()[1]
+    assert not np.array_equal(played > 127, CORNER > 127)
+    assert np.array_equal(read(path)[0].frames[0] > 127, played > 127)
+
+
+def test_joined_recordings_keep_time_moving_forward(tmp_path):
+    part = clip(tmp_path / "part.ts", np.arange(30) / 25).read_bytes()
+    (tmp_path / "joined.ts").write_bytes(part * 2)
+    steps = np.diff([moment.time_s for moment in read(tmp_path / "joined.ts")])
+    assert len(steps) > 55
+    assert 0 < steps.min() <= steps.max() < 0.15
+
+
+def test_a_dropped_frame_does_not_shift_the_later_pairs(tmp_path):
+    times_s = np.arange(8) * 0.016
+    moments = read(
+        clip(tmp_path / "a.mp4", times_s), clip(tmp_path / "b.mp4", np.delete(times_s, 3))
+    )
+    expected = [[time, None if index == 3 else time] for index, time in enumerate(times_s)]
+    assert [m.timestamps for m in moments] == [pytest.approx(pair) for pair in expected]
+
+
+def test_a_slower_camera_that_stops_leaves_the_other_alone(tmp_path):
+    slow = clip(tmp_path / "slow.mkv", [0.01, 0.09])
+    moments = read(slow, clip(tmp_path / "fast.mkv", np.arange(5) * 0.04))
+    assert [m.frames[0] is not None for m in moments] == [True, False, True, False, False]
+    assert all(m.frames[1] is not None for m in moments)
+
+
+def test_frames_past_the_skew_are_never_paired(tmp_path, caplog):
+    paths = clip(tmp_path / "a.mkv", [0, 0.5]), clip(tmp_path / "b.mkv", [0.1, 0.6])
+    assert [m.timestamps for m in read(*paths)] == [
+        [0, None],
+        [None, 0.1],
+        [0.5, None],
+        [None, 0.6],
+    ]
+    assert "--max-skew-s" in caplog.text
+    assert len(read(*paths, max_skew_s=0.11)) == 2
+
+
+@pytest.mark.parametrize("name", ["cut.mp4", "cut.mkv"])
+def test_a_cut_off_video_gives_what_it_has_and_says_so(tmp_path, caplog, name):
+    frames = list(np.random.default_rng(0).integers(0, 256, (60, 48, 64, 3), np.uint8))
+    options = {"movflags": "faststart"} if name.endswith("mp4") else {}
+    path = write_video(tmp_path / name, frames, np.arange(60) / 30, options=options)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with open_sources([path]) as sources:
+        assert 20 < len(list(sources)) < 35
+        assert sources.damaged
+    assert name in caplog.text
+
+
+def test_wrong_sources_are_refused_with_their_cause(tmp_path):
+    video = clip(tmp_path / "a.mp4", [0, 0.1])
+    (tmp_path / "half.mp4").write_bytes(video.read_bytes()[:200])
+    (tmp_path / "notes.txt").write_text("hello\n" * 500)
+    cv2.imwrite(str(tmp_path / "a.png"), CORNER)
+    (tmp_path / "empty").mkdir()
+    for names, message in [
+        (["gone.mp4"], "no file"),
+        (["half.mp4"], "damaged"),
+        (["notes.txt"], "no video|no photo or video"),
+        (["empty"], "no photos"),
+        (["a.mp4", "a.png"], "a video, a photo"),
+    ]:
+        with pytest.raises(GazeError, match=message):
+            read(*(tmp_path / name for name in names))
+    with pytest.raises(GazeError, match="2 camera.*1 source"):
+        read(video, rig=Rig.guess(2))
