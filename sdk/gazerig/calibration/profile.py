@@ -93,7 +93,7 @@ class Calibration:
     ) -> Floats:  # (..., 3), of unit length
         """Where the person looks, given where the model says that they do."""
         direction = checked_floats(direction_in_rig, (3,), "direction_in_rig")
-        rotation = np.eye(3)
+        rotation: Floats = np.eye(3)
         if rig_from_head_rotation is not None:
             rotation = checked_floats(rig_from_head_rotation, (3, 3), "rig_from_head_rotation")
         predicted = estimate.eye_in_head(direction, rotation)
@@ -109,7 +109,7 @@ class Calibration:
                 f"is {manifest.model_id}, whose bias differs. Calibrate again, or use that model."
             )
 
-    def save(self, path: PathLike) -> None:
+    def to_json(self) -> bytes:
         stored = _File(
             FORMAT_VERSION,
             self.model_id,
@@ -119,8 +119,11 @@ class Calibration:
             self.samples,
             self.targets,
         )
+        return msgspec.json.format(msgspec.json.encode(stored)) + b"\n"
+
+    def save(self, path: PathLike) -> None:
         with atomic(path) as scratch:
-            scratch.write_bytes(msgspec.json.format(msgspec.json.encode(stored)) + b"\n")
+            scratch.write_bytes(self.to_json())
 
     @classmethod
     def load(cls, path: PathLike) -> "Calibration":

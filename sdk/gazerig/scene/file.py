@@ -1,9 +1,10 @@
 """The scene file. Its axes are a camera's that faces the person: y down, z towards them."""
 
 import math
+import re
 from collections import Counter
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ from gazerig.scene.zone import Directions, Zone, box_faces
 
 FORMAT_VERSION = 1
 
+T = TypeVar("T")
 Side = Literal["left", "right"]
 Name = Annotated[str, Meta(min_length=1, max_length=200)] | int
 _Number = Annotated[float, Meta(ge=-1e6, le=1e6)]
@@ -71,10 +73,8 @@ def read_scene(
     path: PathLike, drive: Side | None
 ) -> tuple[list[Screen], list[Zone], Pose, Floats | None]:
     """The arguments of `Scene`, with every point moved into the rig's frame."""
-    data = read_yaml(path)
-    check_version(data, FORMAT_VERSION, path)
-    spec = validate(data or {}, _Scene, path)
-    names = Counter(str(entry.name) for entry in (*spec.screens, *spec.zones))
+    spec = read_typed(path, _Scene, FORMAT_VERSION)
+    names = Counter([str(s.name) for s in spec.screens] + [str(z.name) for z in spec.zones])
     if not names:
         raise GazeError(f"{path} has no `screens` and no `zones`. A scene needs at least one.")
     if repeated := [name for name, count in names.items() if count > 1]:
@@ -102,13 +102,22 @@ def read_scene(
     return screens, zones, scene_from_rig, eye_mm
 
 
-def check_version(data: object, newest: int, path: PathLike) -> None:
+def read_typed(path: PathLike, kind: type[T], newest: int) -> T:
+    """A YAML file that someone typed."""
+    data = read_yaml(path) or {}
     version = data.get("format_version") if isinstance(data, dict) else None
     if isinstance(version, int) and version > newest:
         raise GazeError(
             f"{path} has format version {version}, but this gazerig reads up to {newest}. "
             "Upgrade gazerig."
         )
+    try:
+        return validate(data, kind, path)
+    except GazeError as error:
+        if not re.search(r"`(float|int)\b[^`]*`, got `str`|`array` of length \d+, got", str(error)):
+            raise
+        hint = "Write plain numbers with a decimal point, and commas between those of a list."
+        raise GazeError(f"{error} {hint}") from error
 
 
 def _placement(spec: _Placement, flip: Floats) -> Pose:

@@ -85,9 +85,8 @@ class Scene:
         if index >= len(self.screens):
             return Hit(name, point_mm, radius_mm=radius_mm)
         screen = self.screens[index]
-        mm_per_px = screen.mm_per_px
-        x, y = (screen.on_plane_mm(point_mm) / mm_per_px).tolist()
-        radius_px = None if radius_mm is None else radius_mm / float(min(mm_per_px))
+        x, y = screen.pixel_of(origin, direction).tolist()
+        radius_px = None if radius_mm is None else radius_mm / float(min(screen.mm_per_px))
         return Hit(name, point_mm, (x, y), screen.button_at((x, y)), radius_mm, radius_px)
 
     def zone_indices(self, origins_mm: Floats, directions: Floats) -> NDArray[np.intp]:
@@ -119,11 +118,11 @@ class Scene:
         misses = []
         for screen in self.screens:
             pose = screen.rig_from_screen
-            depth_mm = (pose.translation_mm - origin_mm) @ pose.rotation[:, 2]
-            approach = direction @ pose.rotation[:, 2]
-            if depth_mm > 0 and approach > 1e-9:
-                point_mm = origin_mm + depth_mm / approach * direction
-                flat_mm = screen.on_plane_mm(point_mm)
-                outside_mm = math.hypot(*(flat_mm - np.clip(flat_mm, 0, screen.size_mm)))
+            normal = pose.rotation[:, 2]
+            if (pose.translation_mm - origin_mm) @ normal > 0 and direction @ normal > 1e-9:
+                pixel = screen.pixel_of(origin_mm, direction)
+                point_mm = screen.point_mm(pixel)
+                outside_px = pixel - np.clip(pixel, 0, screen.pixels)
+                outside_mm = math.hypot(*(outside_px * screen.mm_per_px))
                 misses.append(Hit(None, point_mm, beside=screen.name, outside_mm=outside_mm))
         return min(misses, key=lambda miss: miss.outside_mm or 0, default=None)

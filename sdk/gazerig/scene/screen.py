@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from gazerig.geometry import Floats, Pose
 
@@ -57,16 +57,23 @@ class Screen:
         pose = self.rig_from_screen
         return (np.asarray(pixel) * self.mm_per_px) @ pose.rotation[:, :2].T + pose.translation_mm
 
-    def on_plane_mm(self, point_mm: Floats) -> Floats:  # (..., 3) -> (..., 2)
+    def pixel_of(self, origins_mm: Floats, directions: Floats) -> Floats:  # (..., 3) -> (..., 2)
+        """Where rays that approach the screen meet its plane, within its edges or not."""
         pose = self.rig_from_screen
-        return (point_mm - pose.translation_mm) @ pose.rotation[:, :2]
+        start, step = (origins_mm - pose.translation_mm) @ pose.rotation, directions @ pose.rotation
+        return (start[..., :2] - start[..., 2:] / step[..., 2:] * step[..., :2]) / self.mm_per_px
 
-    def button_at(self, pixel: tuple[float, float]) -> str | None:
-        x, y = pixel
-        for name, (left, top, width, height) in self.buttons.items():
-            if left <= x <= left + width and top <= y <= top + height:
-                return name
-        return None
+    def button_indices(self, pixels: Floats) -> NDArray[np.intp]:  # (N, 2) -> (N,)
+        """The place of the first of `buttons` that holds each pixel, or -1."""
+        if not self.buttons:
+            return np.full(len(pixels), -1)
+        corner, size = np.array(list(self.buttons.values())).reshape(-1, 2, 2).swapaxes(0, 1)
+        inside = ((corner <= pixels[:, None]) & (pixels[:, None] <= corner + size)).all(axis=2)
+        return np.where(inside.any(axis=1), inside.argmax(axis=1), -1)
+
+    def button_at(self, pixel: ArrayLike) -> str | None:
+        (index,) = self.button_indices(np.array([pixel]))
+        return None if index < 0 else list(self.buttons)[index]
 
 
 def size_from_diagonal(diagonal_in: float, pixels: tuple[int, int]) -> tuple[float, float]:

@@ -1,0 +1,88 @@
+"""`gazerig view`: a local page with the live overlay, a guided calibration and the gaze point."""
+
+import signal
+import threading
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gazerig.cli._inputs import (
+    DirectionOption,
+    LensOption,
+    MirroredOption,
+    ModelOption,
+    RigOption,
+    UnitsOption,
+    load_rig,
+)
+from gazerig.cli._scenes import DriveOption, load_scene
+from gazerig.errors import GazeError
+
+
+def command(
+    arguments: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="SOURCE...",
+            help="One for each camera, as for `track`. The default is device 0.",
+        ),
+    ] = None,
+    rig_files: RigOption = None,
+    model: ModelOption = None,
+    scene: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Where the screens and zones are.")
+    ] = None,
+    screen: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The scene's screen that shows the page.")
+    ] = None,
+    drive: DriveOption = None,
+    calibration: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Start with this profile.")
+    ] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write each calibration that passes here.")
+    ] = None,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0,
+    backend: Annotated[str, typer.Option(help="auto, tensorrt, torch or openvino.")] = "auto",
+    precision: Annotated[str, typer.Option(help="auto, fp32, fp16 or int8.")] = "auto",
+    units: UnitsOption = None,
+    direction: DirectionOption = None,
+    lens: LensOption = None,
+    mirrored: MirroredOption = False,
+) -> None:
+    """Serve a local page with the overlay, a guided calibration and the gaze point."""
+    from gazerig import Calibration, Pipeline, Tracker
+    from gazerig.media import open_sources
+    from gazerig.view import Server, Session
+    from gazerig.view.session import played
+
+    specs, rig = load_rig(arguments or ["0"], rig_files, units, direction, lens, mirrored)
+    loaded_scene = load_scene(scene, drive)
+    profile = Calibration.load(calibration) if calibration else None
+    if save and save.exists():
+        try:
+            Calibration.load(save)
+        except GazeError as error:
+            raise GazeError(f"--save would overwrite {save}, which is no profile.") from error
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        reopen = partial(open_sources, specs, rig)
+        sources = stack.enter_context(reopen())
+        tracker = stack.enter_context(Tracker(model, backend=backend, precision=precision))
+        pipeline = stack.enter_context(closing(Pipeline(rig, tracker, calibration=profile)))
+        session = Session(pipeline, rig, loaded_scene, screen, save)
+        server = stack.enter_context(Server(session, host, port))
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        stack.callback(server.shutdown)
+        if not server.address.is_loopback:
+            typer.echo(
+                "The video crosses the network unencrypted; an SSH tunnel is safer.", err=True
+            )
+        typer.echo("Open this address, and keep it to yourself. Ctrl-C stops.", err=True)
+        typer.echo(server.url)
+        session.run(stack.enter_context(closing(played(sources, reopen))))
