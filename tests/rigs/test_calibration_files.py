@@ -116,8 +116,13 @@ def test_ros_stereo_pair_in_either_order(tmp_path):
 
 def test_an_echoed_ros_message_keeps_its_region(tmp_path):
     message = {
-        **{"width": 1280, "height": 720, "distortion_model": "equidistant"},
-        **{"d": [0.1, 0, 0, 0], "k": K0.ravel().tolist(), "r": [0.0] * 9, "p": [0.0] * 12},
+        "width": 1280,
+        "height": 720,
+        "distortion_model": "equidistant",
+        "d": [0.1, 0, 0, 0],
+        "k": K0.ravel().tolist(),
+        "r": [0.0] * 9,
+        "p": [0.0] * 12,
         "roi": {"x_offset": 320, "y_offset": 120, "width": 640, "height": 480},
     }
     (tmp_path / "info.yaml").write_text(yaml.safe_dump(message) + "---\n")

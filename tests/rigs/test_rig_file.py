@@ -114,7 +114,7 @@ def test_a_file_saved_another_way_gives_the_same_rig(load, text):
         ("frame: vehicle", "frame: vehicle\nfiles: gone.yaml", r"gone\.yaml"),
         (
             "position_mm: [0, 0, 0]\n    look_at_mm: [0, -200, 700]",
-            "rig_from_cam: {rotation: [[1, 0, 0], [0, 1, 0], [0, 1, 1]], translation_mm: [0, 0, 0]}",
+            "rig_from_cam: {rotation: [[1, 0, 0], [0, 1, 0], [0,1,1]], translation_mm: [0, 0, 0]}",
             "column: rig_from_cam.rotation is not a rotation",
         ),
     ],

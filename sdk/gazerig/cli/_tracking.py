@@ -30,13 +30,12 @@ def tracked(
         if not all_faces:
             return [pipeline.track(moment.frames, moment.timestamps)]
         seen = any(frame is not None for frame in moment.frames)
-        nobody = Ray(False, "no_face" if seen else "no_frame")
+        nobody = Ray(False, "no_face" if seen else "no_frame", moment.time_s)
         return pipeline.track_all(moment.frames, moment.timestamps) or [nobody]
 
     for moment in sources:
         if sources.kind != "stills":
-            rays = track(moment)
-            yield moment, [r if r.valid else replace(r, time_s=moment.time_s) for r in rays]
+            yield moment, track(moment)
             continue
         pipeline.reset()
         try:

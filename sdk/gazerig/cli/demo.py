@@ -1,7 +1,6 @@
 """`gazerig demo`: the whole pipeline on the packaged sample, measured against its truth."""
 
 import os
-from contextlib import closing
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -56,7 +55,7 @@ def _track(tracker: "Tracker", names: list[str], rig_name: str | None, path: Pat
     rays = []
     with (
         open_sources(files, rig) as sources,
-        closing(Pipeline(rig, tracker)) as pipeline,
+        Pipeline(rig, tracker) as pipeline,
         OverlayFile(path, rig, single=sources.kind == "stills") as overlay,
     ):
         for moment, found in tracked(sources, pipeline):

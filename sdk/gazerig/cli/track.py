@@ -98,7 +98,6 @@ def command(
                 drawing = stack.enter_context(OverlayFile(overlay, rig, single=single))
             tracker = stack.enter_context(Tracker(model, backend=backend, precision=precision))
             pipeline = Pipeline(rig, tracker, calibration=profile, max_skew_s=max_skew_s)
-            stack.callback(pipeline.close)
             unreadable = _run(sources, pipeline, loaded_scene, log, drawing, all_faces, seconds)
     except KeyboardInterrupt:
         raise typer.Exit(_INTERRUPTED) from None

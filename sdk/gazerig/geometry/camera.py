@@ -203,5 +203,5 @@ def _checked_matrix(values: ArrayLike, name: str) -> Floats:
 def _whole(values: ArrayLike, count: int, name: str) -> tuple[int, ...]:
     numbers = checked_floats(values, (), name)
     if numbers.shape != (count,) or (numbers != numbers.round()).any():
-        raise GazeError(f"{name} is {values}, but must be {count} whole numbers of pixels.")
+        raise GazeError(f"{name} is {numbers.tolist()}, but must be {count} whole numbers of pixels.")
     return tuple(int(number) for number in numbers)

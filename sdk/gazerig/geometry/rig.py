@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from gazerig.errors import GazeError
 from gazerig.files import PathLike
@@ -58,7 +59,7 @@ class Rig:
         """
         from gazerig.geometry.rig_files import Hints, load_rig
 
-        files = [
+        files: list[Any] = [
             file for path in paths for file in (path if isinstance(path, list | tuple) else [path])
         ]
         if not files or not all(isinstance(file, str | os.PathLike) for file in files):

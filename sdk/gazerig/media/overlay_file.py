@@ -99,7 +99,8 @@ class OverlayFile:
             self._stream.height, self._stream.width = picture.shape[:2]
             self._stream.pix_fmt = "yuv420p"
             self._stream.codec_context.time_base = _TICK
-        frame = av.VideoFrame.from_ndarray(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+        planes: Image = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420)
+        frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
         # Matroska counts whole milliseconds, and no two frames may share one.
         self._last_tick = max(
             round((time_s - self._start_s) / _TICK), self._last_tick + 90 * bool(self._count), 0

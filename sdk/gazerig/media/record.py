@@ -6,6 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 from msgspec import UNSET, Struct, UnsetType
+from numpy.typing import NDArray
 
 from gazerig.geometry import Floats, Pose, Ray
 from gazerig.geometry.ray import Basis, EyeState
@@ -71,7 +72,8 @@ class Record(Struct, kw_only=True):
         """All of the ray but its `faces`, which a log does not keep."""
         head = None
         if self.head_rotation_rad and self.head_mm:
-            head = Pose(cv2.Rodrigues(np.array(self.head_rotation_rad))[0], np.array(self.head_mm))
+            rotation, _ = cv2.Rodrigues(np.array(self.head_rotation_rad, float))
+            head = Pose(np.asarray(rotation, float), np.array(self.head_mm))
         return Ray(
             valid=self.valid,
             reason=self.reason,
@@ -94,7 +96,7 @@ def _number(value: float | None, digits: int) -> float | None:
     return None if value is None else round(float(value), digits)
 
 
-def _vector(values: Floats | None, digits: int) -> Vector | None:
+def _vector(values: NDArray[Any] | None, digits: int) -> Vector | None:
     if values is None:
         return None
     x, y, z = values.tolist()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import cast
 
 import av
 
@@ -85,9 +86,9 @@ class Videos(Sources):
 
     def _decoded(self, path: Path, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
         """Damaged frames are left out, since what the decoder paints in could pass for a face."""
-        fault, packets, end_s = None, 0, 0.0
+        fault, started, packets, end_s = None, False, 0, 0.0
         try:
-            for packet in stream.container.demux(stream):
+            for packet in _container(stream).demux(stream):
                 packets += bool(packet.size)
                 if packet.pts is not None:
                     end_s = max(
@@ -96,11 +97,14 @@ class Videos(Sources):
                 try:
                     frames = packet.decode()
                 except av.FFmpegError as error:
-                    fault, frames = f"is damaged near {end_s:.1f} s: {error.strerror}", []
+                    if started:  # A recorded stream may well begin between key frames.
+                        fault = f"is damaged near {end_s:.1f} s: {error.strerror}"
+                    continue
                 for frame in frames:
                     if frame.is_corrupt:
                         fault = f"is damaged near {end_s:.1f} s"
                     elif isinstance(frame, av.VideoFrame):
+                        started = True
                         yield frame
         except (av.FFmpegError, OSError) as error:
             fault = f"cannot be read past {end_s:.1f} s: {error.strerror}"
@@ -125,13 +129,17 @@ def _open(path: Path, stack: ExitStack) -> av.VideoStream:
     return stream
 
 
+def _container(stream: av.VideoStream) -> av.container.InputContainer:
+    return cast(av.container.InputContainer, stream.container)
+
+
 def _stated_duration_s(stream: av.VideoStream) -> float:
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
     # The file's duration is that of its longest stream, which may be the sound.
-    alone = len(stream.container.streams) == 1
-    return (stream.container.duration or 0) / av.time_base if alone else 0.0
+    alone = len(_container(stream).streams) == 1
+    return (_container(stream).duration or 0) / av.time_base if alone else 0.0
 
 
 def _estimated_frames(stream: av.VideoStream) -> int:
-    return round((stream.container.duration or 0) / av.time_base * (stream.average_rate or 0))
+    return round((_container(stream).duration or 0) / av.time_base * (stream.average_rate or 0))

@@ -44,7 +44,7 @@ def _in_first_cameras_frame(rig: Rig) -> Rig:
 
 
 def _check_baselines(rig: Rig, where: str) -> None:
-    first, *others = (pose and pose.inverse().translation_mm for pose in rig.poses)
+    first, *others = (pose.inverse().translation_mm if pose else None for pose in rig.poses)
     for camera, position_mm in zip(rig.cameras[1:], others, strict=True):
         if first is None or position_mm is None:
             continue

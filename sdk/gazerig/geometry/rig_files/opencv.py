@@ -154,7 +154,9 @@ def _pose(document: Document, hints: Hints) -> Pose | None:
         hints = hints.over(Hints(units))
     rotation = document.numbers(rotation_key or "R", 3, 9)
     return hints.cam_from_rig(
-        cv2.Rodrigues(rotation)[0] if rotation.size == 3 else rotation.reshape(3, 3),
+        np.asarray(cv2.Rodrigues(rotation)[0], float)
+        if rotation.size == 3
+        else rotation.reshape(3, 3),
         document.numbers(translation_key or "T", 3),
         f"{document.path}: `{rotation_key}`",
     )

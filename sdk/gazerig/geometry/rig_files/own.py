@@ -110,7 +110,7 @@ def save_rig(rig: Rig, path: PathLike) -> None:
     spec = _Rig(
         format_version=FORMAT_VERSION,
         frame=rig.frame or (None if _is_identity(rig.cameras[0].upright_from_rig) else "rig"),
-        seat=rig.seat and _Seat(_plain(rig.seat.centre_mm), _plain(rig.seat.size_mm)),
+        seat=_Seat(_plain(rig.seat.centre_mm), _plain(rig.seat.size_mm)) if rig.seat else None,
         cameras=[_entry(camera, pose) for camera, pose in zip(rig.cameras, poses, strict=True)],
     )
     text = yaml.safe_dump(
@@ -153,17 +153,20 @@ def _placed(cameras: list[Camera], entries: list[_Camera], spec: _Rig) -> tuple[
     first = cameras[0]
     if stated[0] is None and spec.frame is not None:
         raise GazeError(f"`frame` is {spec.frame}, so give {first.name} its pose in that frame.")
-    if stated[0] is None:
-        if not any(stated):
-            return tuple(cameras)
-        stated[0] = first.upright_from_cam.inverse()
-    if spec.seat and spec.frame is None and not _is_identity(first.upright_from_cam @ stated[0]):
+    if not any(stated):
+        return tuple(cameras)
+    stated[0] = first_from_rig = stated[0] or first.upright_from_cam.inverse()
+    if (
+        spec.seat
+        and spec.frame is None
+        and not _is_identity(first.upright_from_cam @ first_from_rig)
+    ):
         raise GazeError(
             f"{first.name} is not at the origin, so it is unclear which frame `seat` is in. "
             "Name the frame of the poses, as in `frame: vehicle`."
         )
     # A camera without a pose of its own keeps its calibrated place beside the first.
-    calibration_from_rig = first.cam_from_rig and first.cam_from_rig.inverse() @ stated[0]
+    calibration_from_rig = first.cam_from_rig and first.cam_from_rig.inverse() @ first_from_rig
     placed = []
     for camera, pose in zip(cameras, stated, strict=True):
         if pose is None and camera.cam_from_rig and calibration_from_rig:
@@ -215,7 +218,8 @@ def _entry(camera: Camera, pose: Pose | None) -> _Camera:
     for key in _MOUNTING:
         if getattr(camera, key) != getattr(Camera, key):
             setattr(entry, key, getattr(camera, key))
-    entry.cam_from_rig = pose and _Pose(_plain(pose.rotation), _plain(pose.translation_mm))
+    if pose:
+        entry.cam_from_rig = _Pose(_plain(pose.rotation), _plain(pose.translation_mm))
     return entry
 
 
