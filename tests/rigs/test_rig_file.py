@@ -101,6 +101,7 @@ def test_a_file_saved_another_way_gives_the_same_rig(load, text):
     ("old", "new", "message"),
     [
         ("[-0.25, 0.08, 0.001, 0.002]", "[-0,25, 0,08, 0,001, 0,002]", "line 7.*decimal comma"),
+        ("[-0.25, 0.08, 0.001, 0.002]", "[-0,25,0,08,0,001,0,002]", "not a comma"),
         ("fov_deg: 60", "fov_deg: 60,5", "fov_deg"),
         ("    mirrored", "\tmirrored", r"(?s)\\t.*line 13|line 13.*tab"),
         ("mirrored", "mirorred", "unknown field `mirorred`"),

@@ -4,7 +4,7 @@ import signal
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -19,6 +19,7 @@ from gazerig.cli._inputs import (
     check_outputs,
     load_rig,
 )
+from gazerig.cli._scenes import DriveOption, load_scene
 from gazerig.errors import GazeError
 
 if TYPE_CHECKING:
@@ -37,9 +38,7 @@ def command(
     scene: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Add the screen pixel or zone looked at.")
     ] = None,
-    drive: Annotated[
-        str | None, typer.Option(metavar="left|right", help="The driver's side, for the scene.")
-    ] = None,
+    drive: DriveOption = None,
     calibration: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A person's calibration profile.")
     ] = None,
@@ -68,17 +67,16 @@ def command(
     mirrored: MirroredOption = False,
 ) -> None:
     """Print where a person looks, as one JSON object a frame."""
-    from gazerig import Pipeline, Tracker
+    from gazerig import Calibration, Pipeline, Tracker
     from gazerig.media import LogWriter, open_sources
+    from gazerig.media.overlay_file import OverlayFile
+    from gazerig.scene import HIT_FIELDS
 
     specs, rig = load_rig(arguments, rig_files, units, direction, lens, mirrored)
     _check_log_name(out)
-    loaded_scene, hit_fields = _load_scene(scene, drive)
-    profile = None
-    if calibration:
-        from gazerig import Calibration
-
-        profile = Calibration.load(calibration)
+    loaded_scene = load_scene(scene, drive)
+    hit_fields = HIT_FIELDS if scene else ()
+    profile = Calibration.load(calibration) if calibration else None
 
     # A service manager stops with SIGTERM, and the outputs are then finished as for Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -92,8 +90,6 @@ def command(
             log = stack.enter_context(LogWriter(out, hit_fields)) if out else None
             drawing = None
             if overlay:
-                from gazerig.media.overlay_file import OverlayFile
-
                 single = sources.kind == "stills" and sources.total == 1
                 drawing = stack.enter_context(OverlayFile(overlay, rig, single=single))
             tracker = stack.enter_context(Tracker(model, backend=backend, precision=precision))
@@ -157,16 +153,6 @@ def _add_hit(record: "Record", hit: "Hit | None") -> str | None:
     """Returns what an overlay says of it."""
     record.hit = None if hit is None else hit.record()
     return None if hit is None else "off screen" if hit.off_screen else hit.button or hit.name
-
-
-def _load_scene(path: Path | None, drive: Any) -> "tuple[Scene | None, tuple[str, ...]]":
-    if path is None:
-        if drive:
-            raise GazeError("--drive chooses a side in a scene. Give --scene too.")
-        return None, ()
-    from gazerig.scene import HIT_FIELDS, Scene
-
-    return Scene.load(path, drive), HIT_FIELDS
 
 
 def _check_log_name(out: Path | None) -> None:

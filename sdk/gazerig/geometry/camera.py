@@ -151,6 +151,11 @@ class Camera:
                 f"{self.name}: distortion has {distortion.size} numbers, but a {self.lens} lens "
                 f"takes {' or '.join(str(count) for count in counts if count)}, in OpenCV's order."
             )
+        if (distortion == distortion.round()).all() and (np.abs(distortion) > 1).any():
+            raise GazeError(
+                f"{self.name}: distortion is {distortion.astype(int).tolist()}, all whole numbers, "
+                "which no lens has. Write decimals with a point, not a comma."
+            )
         return distortion
 
     def _mounting_fault(self) -> str | None:
@@ -203,5 +208,7 @@ def _checked_matrix(values: ArrayLike, name: str) -> Floats:
 def _whole(values: ArrayLike, count: int, name: str) -> tuple[int, ...]:
     numbers = checked_floats(values, (), name)
     if numbers.shape != (count,) or (numbers != numbers.round()).any():
-        raise GazeError(f"{name} is {numbers.tolist()}, but must be {count} whole numbers of pixels.")
+        raise GazeError(
+            f"{name} is {numbers.tolist()}, but must be {count} whole numbers of pixels."
+        )
     return tuple(int(number) for number in numbers)

@@ -20,7 +20,7 @@ _MAX_NUMBERS = 16
 _MAX_DEPTH = 4
 
 # OpenCV's directive and tags are not YAML's, and `ros2 topic echo` ends a message with dashes.
-_NOT_YAML = re.compile(r"^%YAML.*|^---[ \r]*$|!!opencv-[\w-]+", re.MULTILINE)
+_NOT_YAML = re.compile(r"^%YAML[^\r\n]*|^---[ \r]*$|!!opencv-[\w-]+", re.MULTILINE)
 _LIST = re.compile(r"\[([^\[\]]*)\]")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
 

@@ -15,7 +15,7 @@ from gazerig.geometry.rig_files.opencv import named_lens
 
 def recognizes(document: Document) -> bool:
     first = document.part("cam0")
-    return bool(first and first.key("camera_model"))
+    return bool(first and first.key("camera_model", "rostopic"))
 
 
 def read(documents: Sequence[Document], hints: Hints) -> list[Camera]:
@@ -43,7 +43,7 @@ def read(documents: Sequence[Document], hints: Hints) -> list[Camera]:
 
 
 def _camera(entry: Document, name: str, cam_from_rig: Pose | None) -> Camera:
-    if (model := entry.text("camera_model")) != "pinhole":
+    if (model := entry.text("camera_model") or "pinhole").lower() != "pinhole":
         raise GazeError(
             f"{entry.path}: {name} uses the camera model `{model}`, which gazerig does not have. "
             "Calibrate with pinhole-radtan or pinhole-equi."
