@@ -1,0 +1,185 @@
+"""A person's colouring, hair, make-up and glasses: the uniforms of shaders/look.glsl."""
+
+import numpy as np
+
+from gazerig.geometry import Floats
+from gazerig_export.render.dice import Dice
+
+Look = dict[str, float | tuple[float, ...]]
+
+# Linear RGB albedos, from the palest to the darkest.
+_SKINS = [(0.66, 0.45, 0.39), (0.55, 0.34, 0.24), (0.36, 0.19, 0.11), (0.085, 0.043, 0.03)]
+_HAIRS = [(0.42, 0.30, 0.16), (0.16, 0.085, 0.04), (0.04, 0.024, 0.016), (0.009, 0.008, 0.008)]
+_BROWN_IRISES = [(0.15, 0.085, 0.03), (0.06, 0.028, 0.013), (0.011, 0.007, 0.006)]
+_PALE_IRISES = [(0.17, 0.23, 0.29), (0.12, 0.15, 0.16), (0.11, 0.12, 0.06)]
+
+
+def draw_look(dice: Dice) -> Look:
+    melanin = dice.between(0, 1) ** 1.35
+    age = dice.between(0, 1) ** 1.5
+    groomed = dice.chance(0.45)
+    return {
+        "pattern": (dice.between(0, 500), dice.between(0, 500)),
+        **_skin(dice, melanin, age),
+        **_eyes(dice, melanin, age),
+        **_hair(dice, melanin, age, groomed),
+        **_make_up(dice, groomed and dice.chance(0.7)),
+        **_glasses(dice),
+        "cloth_colour": _any_colour(dice, 0.015, 0.6),
+        "mask_colour": _any_colour(dice, 0.02, 0.75),
+        "mask_top": dice.between(11, 23),
+    }
+
+
+def plain_look() -> Look:
+    """Middling skin, short dark hair, and no make-up."""
+    dice = Dice("plain", 0)
+    return {
+        **draw_look(dice),
+        **_skin(dice, melanin=0.35, age=0.2),
+        **_eyes(dice, melanin=0.35, age=0.2),
+        **_hair(dice, melanin=0.5, age=0, groomed=False),
+        **_make_up(dice, worn=False),
+        "hairline": 98,
+        "hair_volume": 5,
+        "hair_length": 55,
+        "fringe": 130,
+        "beard": 0,
+        "brow_height": 52,
+        "brow_density": 0.9,
+    }
+
+
+def _rgb(colour: Floats) -> tuple[float, ...]:
+    return tuple(colour.tolist())
+
+
+def _along(colours: list[tuple[float, float, float]], position: float, dice: Dice) -> Floats:
+    at = position * (len(colours) - 1)
+    index = min(int(at), len(colours) - 2)
+    low, high = np.log(colours[index : index + 2])
+    return np.exp(low + (high - low) * (at - index) + dice.rng.normal(0, 0.035, 3))
+
+
+def _any_colour(dice: Dice, darkest: float, lightest: float) -> tuple[float, ...]:
+    tint = np.exp(dice.rng.normal(0, dice.between(0, 0.7), 3))
+    return _rgb(dice.scale(darkest, lightest) * tint / tint.max())
+
+
+def _skin(dice: Dice, melanin: float, age: float) -> Look:
+    between = dice.between
+    return {
+        "skin_colour": _rgb(_along(_SKINS, melanin, dice)),
+        "skin_blotches": between(0.3, 1.2),
+        "skin_freckles": dice.sometimes(0.35, 0.1, 1),
+        "skin_flush": between(0, 1),
+        "skin_gloss": between(0.4, 1.5),
+        "skin_roughness": between(0.28, 0.5),
+        "skin_pores": between(0.3, 1),
+        "wrinkles": age * between(0.6, 1.3),
+        "lip_tint": _rgb(np.array([0.9, 0.56, 0.64]) ** between(0.5, 1.5)),
+        "socket_shade": between(0.05, 0.8),
+        "trough_shade": between(0, 0.6) * (0.5 + age),
+        "trough_depth": between(6.5, 10.5),
+        "crease_shade": between(0.25, 0.85),
+        "second_crease": dice.sometimes(0.35, 0.1, 0.5),
+        "lower_crease": between(0, 0.45),
+    }
+
+
+def _eyes(dice: Dice, melanin: float, age: float) -> Look:
+    between = dice.between
+    if dice.chance(0.7 - 1.3 * melanin):
+        iris = _along(_PALE_IRISES, between(0, 1), dice) * dice.scale(0.55, 1.35)
+        inner = iris * np.array([1.1, 0.65, 0.3]) ** dice.sometimes(0.6, 0, 1) * between(0.7, 1.3)
+    else:
+        iris = _along(_BROWN_IRISES, between(0.65 * melanin, 1), dice)
+        inner = iris * between(0.7, 1.3)
+    yellowing = np.array([0.97, 0.9, 0.76]) ** between(0, 0.7 + melanin + 0.5 * age)
+    return {
+        "iris_colour": _rgb(iris),
+        "iris_inner_colour": _rgb(inner),
+        "iris_infrared": between(0.1, 0.32),
+        "iris_fibres": between(0.3, 1),
+        "limbal_ring": between(0.2, 0.85),
+        "limbus_blur": between(0.2, 0.55),
+        "pupil_shift": (dice.normal(-0.2, 0.12), dice.normal(0.08, 0.12)),
+        "sclera_colour": _rgb(between(0.5, 0.8) * (1 - 0.3 * melanin) * yellowing),
+        "sclera_redness": between(0.15, 1),
+        "lid_shadow": between(0.35, 0.8),
+        "margin_width": between(0.7, 1.3),
+        "margin_paleness": between(0, 1),
+    }
+
+
+def _hair(dice: Dice, melanin: float, age: float, groomed: bool) -> Look:
+    between, normal = dice.between, dice.normal
+    natural = _along(_HAIRS, between(min(1.5 * melanin, 0.8), 1), dice)
+    grey = dice.sometimes(age**2, 0.2, 1)
+    hair = natural + grey * (0.4 - natural)
+    if groomed and dice.chance(0.2):
+        hair = _along(_HAIRS, between(0, 0.5), dice)
+    long = dice.chance(0.8 if groomed else 0.12)
+    bald = not groomed and dice.chance(0.15)
+    return {
+        "hair_colour": _rgb(hair),
+        "hairline": between(125, 175) if bald else between(84, 108),
+        "hair_volume": 0 if bald or dice.chance(0.1) else between(2, 12),
+        "hair_length": between(-190, -20) if long else between(35, 70),
+        "hair_opening": between(0.62, 1.15),
+        "hair_parting": normal(0, 0.2),
+        "hair_curl": between(0, 1) ** 2,
+        "fringe": between(40, 80) if dice.chance(0.25) else 130,
+        "beard": 0 if groomed else dice.sometimes(0.6, 0.1, 1),
+        "brow_colour": _rgb(natural * between(0.35, 0.9) + 0.15 * grey * between(0, 1)),
+        "brow_height": normal(53 if groomed else 50.5, 2.3),
+        "brow_arch": between(2, 7) if groomed else between(0.5, 5),
+        "brow_tail": between(2, 9),
+        "brow_start": normal(12, 2.5),
+        "brow_end": normal(63, 3),
+        "brow_thickness": between(1.6, 4.2) if groomed else between(3, 5.8),
+        "brow_density": between(0.4, 1.25),
+        "lash_colour": _rgb(np.minimum(natural * 0.35, 0.08)),
+        "lash_length": between(5, 9),
+        "lash_curl": between(0.1, 1),
+        "lash_droop": between(-0.1, 0.55),
+    }
+
+
+def _make_up(dice: Dice, worn: bool) -> Look:
+    between, sometimes = dice.between, dice.sometimes
+    mascara = worn * sometimes(0.85, 0.3, 1)
+    return {
+        "lash_density": between(0.4, 1.0) + 1.1 * mascara,
+        "lower_lash_density": between(0.2, 0.65) + mascara * between(0, 0.9),
+        "mascara": mascara,
+        "liner_upper": worn * sometimes(0.55, 0.4, 2),
+        "liner_lower": worn * sometimes(0.4, 0.3, 1),
+        "eye_shadow": worn * sometimes(0.5, 0.2, 0.8),
+        "eye_shadow_colour": _any_colour(dice, 0.04, 0.6),
+    }
+
+
+def _glasses(dice: Dice) -> Look:
+    between = dice.between
+    wire = dice.chance(0.4)
+    coated = dice.chance(0.6)
+    return {
+        "lens_size": (between(23, 27.5), between(14, 23)),
+        "lens_squareness": between(2, 4.5),
+        "lens_taper": between(0, 0.25),
+        "lens_angles": (between(0.02, 0.16), between(0.03, 0.2)),
+        "lens_drop": between(1, 6) + dice.sometimes(0.15, 0, 7),
+        "lens_standoff": between(10, 16),
+        "lens_dioptres": dice.within(-1.5, 2.2, -7, 3.5),
+        "lens_curvature": 1 / between(80, 300),
+        "lens_reflectance": _rgb(
+            between(0.004, 0.02) * np.array([0.6, 1, 0.8] if dice.chance(0.5) else [0.7, 0.6, 1])
+            if coated
+            else np.full(3, between(0.03, 0.07))
+        ),
+        "lens_transmittance": between(0.25, 0.8) if dice.chance(0.08) else between(0.85, 0.98),
+        "rim_width": between(0.6, 1.5) if wire else between(2, 5.5),
+        "rim_lower": dice.between(0.1, 0.3) if dice.chance(0.2) else 1,
+        "rim_colour": _any_colour(dice, 0.01, 0.6 if wire or dice.chance(0.25) else 0.05),
+    }

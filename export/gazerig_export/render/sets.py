@@ -1,0 +1,95 @@
+"""Render a set, on several processes."""
+
+import multiprocessing
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from functools import cache
+from pathlib import Path
+from unittest.mock import patch
+
+import cv2
+
+from gazerig.errors import GazeError
+from gazerig.files import PathLike, atomic
+from gazerig_export.data.sets import write_shard
+from gazerig_export.render.face_model import FaceModel
+from gazerig_export.render.renderer import Renderer
+from gazerig_export.render.rows import Columns, SetOptions, person_rows
+
+_VIEWS_A_SHARD = 2048
+# Each worker has a core. With a pool of threads each as well, they would wait on one another.
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+
+
+def require_empty(folder: PathLike) -> None:
+    path = Path(folder)
+    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise GazeError(f"{folder} already exists. Name a new or empty folder.")
+
+
+def write_set(
+    folder: PathLike,
+    options: SetOptions,
+    facekit: PathLike | None = None,
+    workers: int = 1,
+    progress: Callable[[int], object] = lambda people: None,
+) -> None:
+    """The folder appears once the set is whole. Its rows do not depend on `workers`."""
+    require_empty(folder)
+    model = FaceModel.load(facekit)
+    seeds = range(options.first_seed, options.first_seed + options.people)
+    people = max(1, min(_VIEWS_A_SHARD // (options.frames * options.views), len(seeds) // workers))
+    shards = [seeds[first : first + people] for first in range(0, len(seeds), people)]
+    with atomic(folder) as scratch:
+        scratch.mkdir()
+        if workers == 1:
+            with Renderer(model) as renderer:
+                for shard in shards:
+                    _write(renderer, scratch, options, shard, progress)
+        else:
+            for done in _in_parallel(scratch, options, shards, facekit, workers):
+                progress(done)
+
+
+def _write(
+    renderer: Renderer,
+    folder: Path,
+    options: SetOptions,
+    seeds: range,
+    progress: Callable[[int], object],
+) -> None:
+    def batches() -> Iterator[Columns]:
+        for seed in seeds:
+            yield person_rows(renderer, options, seed)
+            progress(1)
+
+    write_shard(folder / f"{options.recipe}-{seeds[0]:09}.h5", options.recipe, batches())
+
+
+def _in_parallel(
+    folder: Path, options: SetOptions, shards: list[range], facekit: PathLike | None, workers: int
+) -> Iterator[int]:
+    # An OpenGL driver does not survive a fork.
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
+    try:
+        with patch.dict(os.environ, _ONE_THREAD):
+            jobs = [pool.submit(_work, folder, options, shard, facekit) for shard in shards]
+        for job in as_completed(jobs):
+            yield job.result()
+    except BrokenProcessPool as error:
+        raise GazeError("A worker died, perhaps for want of memory. Use fewer workers.") from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _work(folder: Path, options: SetOptions, seeds: range, facekit: PathLike | None) -> int:
+    _write(_own_renderer(facekit), folder, options, seeds, lambda people: None)
+    return len(seeds)
+
+
+@cache
+def _own_renderer(facekit: PathLike | None) -> Renderer:
+    cv2.setNumThreads(1)
+    return Renderer(FaceModel.load(facekit))
