@@ -12,6 +12,7 @@ from gazerig.geometry import Floats, unit
 
 _WIDTH, _MARGIN = 980, 44
 _BINS = 280
+_BLUR_DEG = 1.2
 _MAX_SCREEN_HEIGHT = 560
 
 
@@ -61,7 +62,7 @@ def direction_map(summary: Summary) -> str:
         axes.append(label(f"{yaw + 0:.0f}°", (yaw - low[0]) * scale, size[1] + 18, "tick"))
     for pitch in np.arange(low[1], high[1] + 1, 15):
         axes.append(label(f"{pitch + 0:.0f}°", -8, (high[1] - pitch) * scale + 4, "tick end"))
-    heat = _heat(place(gaze), summary.spans_s[seen], size)
+    heat = _heat(place(gaze), summary.spans_s[seen], size, scale * _BLUR_DEG)
     return _figure(size, [heat, *outlines, *names], axes)
 
 
@@ -69,7 +70,9 @@ def screen_map(summary: Summary, index: int) -> str:
     screen, on = summary.scene.screens[index], summary.zones == index
     scale = min(_WIDTH / screen.pixels[0], _MAX_SCREEN_HEIGHT / screen.pixels[1])
     size = scale * np.array(screen.pixels)
-    parts = [_heat(scale * summary.pixels(index)[on], summary.spans_s[on], size)]
+    distance_mm = np.linalg.norm(summary.origins_mm[on] - screen.corners_mm.mean(axis=0), axis=1)
+    blur = scale * np.median(distance_mm) * np.radians(_BLUR_DEG) / screen.mm_per_px[0]
+    parts = [_heat(scale * summary.pixels(index)[on], summary.spans_s[on], size, blur)]
     for name, rectangle in screen.buttons.items():
         corner, extent = scale * np.reshape(rectangle, (2, 2))
         parts.append(_outline(corner + extent * np.array([[0, 0], [1, 0], [1, 1], [0, 1]])))
@@ -99,10 +102,11 @@ def _colours() -> Iterator[Floats]:
         yield np.interp(np.arange(256), stops, channel)
 
 
-def _heat(points: Floats, weights_s: Floats, size: Floats) -> str:
+def _heat(points: Floats, weights_s: Floats, size: Floats, blur: float) -> str:
     bins = np.maximum(np.round(size * _BINS / size.max()), 1).astype(int)
     seconds = np.histogramdd(points, bins, [(0, side) for side in size], weights=weights_s)[0]
-    density = cv2.GaussianBlur(np.ascontiguousarray(seconds.T), (0, 0), 2.5)
+    blur_bins = float(np.clip(blur * _BINS / size.max(), 1, _BINS / 10))
+    density = cv2.GaussianBlur(np.ascontiguousarray(seconds.T), (0, 0), blur_bins)
     # The square root keeps short glances visible beside the place that holds most of the time.
     levels = np.sqrt(density / max(density.max(), 1e-12)) * 255
     picture = np.column_stack(list(_colours())).astype(np.uint8)[levels.astype(np.uint8)]

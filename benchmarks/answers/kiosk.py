@@ -1,0 +1,131 @@
+"""Calibration and cell selection at a 24-inch kiosk, through the whole pipeline, on renders."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+from stage import EXAMPLES, FPS, Stage, Still, arguments, conclude, held, rig_of
+
+from gazerig import Calibration, GazeError, Pipeline, Ray, Rig, Scene, Tracker
+from gazerig.attention import Dwell
+from gazerig.calibration import Calibrator
+from gazerig.calibration.estimate import eye_in_head
+from gazerig.calibration.targets import reading
+from gazerig.geometry import Floats, angle_between_deg
+
+SCENE = Scene.load(EXAMPLES / "kiosk" / "kiosk.yaml")
+SCREEN = SCENE.screens[0]
+EYES_MM = (0, 90, 600)
+# On the middle of the screen's top edge, and of its bottom edge.
+RIG = rig_of(((0, 0, 0), EYES_MM), ((0, 330, 0), EYES_MM), frame="screen")
+LOOK_S = 1.5
+_LABEL_PX = (70, 35)  # half the size of the word in the middle of a cell
+_DRAWS = 20
+
+
+def at_lens(stage: Stage) -> list[Still]:
+    return [stage.still((0, 0, 0), EYES_MM, wobble_deg=10) for _ in range(16)]
+
+
+def at_cell(stage: Stage, name: str) -> Still:
+    corner, size = np.reshape(SCREEN.buttons[name], (2, 2))
+    pixel = corner + size / 2 + stage.random.uniform(-1, 1, 2) * _LABEL_PX
+    return stage.still(SCREEN.point_mm(pixel), EYES_MM)
+
+
+def calibrated(tracker: Tracker, pairs: list[tuple[Ray, Still]]) -> Calibration:
+    """A refused attempt leaves the person uncalibrated, with no samples."""
+    calibrator = Calibrator(tracker.manifest)
+    for ray, still in pairs:
+        calibrator.add(ray, still.target_mm)
+    try:
+        return calibrator.finish()
+    except GazeError:
+        return Calibration()
+
+
+def misses(calibration: Calibration, pairs: list[tuple[Ray, Still]]) -> tuple[float, Floats]:
+    """The mean error, and the mean of the signed error in the head's frame, in degrees."""
+    usable = [(*found, still.direction) for ray, still in pairs if (found := reading(ray))]
+    seen, rotations, true = map(np.array, zip(*usable, strict=True))
+    found = calibration.correct(seen, rotations)
+    signed = eye_in_head(true, rotations) - eye_in_head(found, rotations)
+    return float(angle_between_deg(found, true).mean()), np.degrees(signed.mean(axis=0))
+
+
+def right_picks(stage: Stage, pipeline: Pipeline, trials: list[tuple[str, Still]]) -> int:
+    """A trial is right if its cell, and nothing else, is selected while the person looks at it."""
+    dwell, picks = Dwell(), defaultdict(list)
+    for frame, ray in enumerate(stage.track(pipeline, held([(LOOK_S, s) for _, s in trials]))):
+        hit = SCENE.hit(ray) if ray.basis != "head" else None
+        if pick := dwell.update(ray.time_s, hit.button if hit else None):
+            picks[frame // round(LOOK_S * FPS)].append(pick)
+    return sum(picks[index] == [name] for index, (name, _) in enumerate(trials))
+
+
+def main() -> None:
+    options = arguments(__doc__, people=12)
+    tracker = Tracker(options.model)
+    rigs = {2: RIG, 1: Rig(RIG.cameras[:1], "screen")}
+    figures: dict[tuple[int, str], list[tuple[float, float, float]]] = defaultdict(list)
+    right: Counter[tuple[int, str]] = Counter()
+    for index in range(options.people):
+        stage = Stage(RIG, index, options.cache)
+        lens = at_lens(stage)
+        spots = [(x, y) for y in (0.1, 0.5, 0.9) for x in (0.1, 0.5, 0.9)]
+        dots = [stage.still(SCREEN.point_mm(np.multiply(s, SCREEN.pixels)), EYES_MM) for s in spots]
+        order = [*SCREEN.buttons][::2] + [*SCREEN.buttons][1::2]
+        trials = [(name, at_cell(stage, name)) for name in order * 2]
+        for cameras, rig in rigs.items():
+            pipeline = Pipeline(rig, tracker)
+            on_lens, on_dots, on_cells = (
+                list(zip(stage.track(pipeline, clip), clip, strict=True))
+                for clip in (
+                    lens,
+                    held([(0.8, dot) for dot in dots]),
+                    held([(0.3, still) for _, still in trials]),
+                )
+            )
+            draws = [np.random.default_rng(draw).permutation(16) for draw in range(_DRAWS)]
+            attempts = {
+                "none": [Calibration()],
+                "1 image": [calibrated(tracker, [pair]) for pair in on_lens],
+                "9 images": [calibrated(tracker, [on_lens[i] for i in d[:9]]) for d in draws],
+                "16 images": [calibrated(tracker, on_lens)],
+                "nine dots": [calibrated(tracker, on_dots)],
+            }
+            for name, calibrations in attempts.items():
+                for calibration in calibrations:
+                    error_deg, bias_deg = misses(calibration, on_cells)
+                    expected_deg = calibration.expected_error_deg or np.nan
+                    figures[cameras, name].append((error_deg, np.hypot(*bias_deg), expected_deg))
+                if len(calibrations) == 1:
+                    pipeline.calibration = calibrations[0]
+                    right[cameras, name] += right_picks(stage, pipeline, trials)
+
+    total = options.people * len(trials)
+    print(f"{options.people} rendered people, {total} selections, {tracker.precision}")
+    print("| Cameras | Calibration | Mean error | Expected | Bias left | Refused | Right cell |")
+    means = {key: np.array(rows)[:, :2].mean(axis=0) for key, rows in figures.items()}
+    for (cameras, name), (error_deg, bias_deg) in sorted(means.items(), key=lambda m: -m[0][0]):
+        expected = np.array(figures[cameras, name])[:, 2]
+        stated = f"{np.nanmean(expected):.1f}°" if np.isfinite(expected).any() else ""
+        refused = f"{np.isnan(expected).mean():.0%}" if name != "none" else ""
+        cells = f"{right[cameras, name] / total:.1%}" if (cameras, name) in right else ""
+        print(
+            f"| {cameras} | {name} | {error_deg:.2f}° | {stated} | {bias_deg:.2f}° | {refused} "
+            f"| {cells} |"
+        )
+    errors = [means[2, name][0] for name in ("none", "1 image", "9 images", "16 images")]
+    removed = 1 - means[2, "16 images"][1] / means[2, "none"][1]
+    best = max(right[2, "16 images"], right[2, "nine dots"]) / total
+    conclude(
+        {
+            "the error falls with 1, 9 and 16 images": errors == sorted(errors, reverse=True),
+            f"16 images remove {removed:.0%} of the bias (80% wanted)": removed >= 0.8,
+            f"a calibrated kiosk picks {best:.1%} right (95% wanted)": best >= 0.95,
+        }
+    )
+
+
+if __name__ == "__main__":
+    main()
