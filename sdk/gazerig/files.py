@@ -1,10 +1,12 @@
 """Reading users' files with clear errors, and writing files whole or not at all."""
 
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -57,6 +59,14 @@ def parse_yaml(text: str, path: PathLike) -> Any:
                     seen.add(key.value)
             return super().construct_mapping(node, deep)
 
+    def plain_number(loader: Loader, node: yaml.ScalarNode) -> Any:
+        """YAML 1.1 reads 0165 as octal and 1:30 as 90. Such values stay text, to be refused."""
+        if ":" in node.value or re.fullmatch(r"[-+]?0[0-9_]+", node.value):
+            return node.value
+        return yaml.SafeLoader.yaml_constructors[node.tag](loader, node)
+
+    for kind in ("int", "float"):
+        Loader.add_constructor(f"tag:yaml.org,2002:{kind}", plain_number)
     try:
         return yaml.load(text, Loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
@@ -71,18 +81,22 @@ def validate(data: Any, kind: type[T], path: PathLike) -> T:
         raise GazeError(f"{path}: {error}.") from error
 
 
+def check_version(version: object, newest: int, path: PathLike) -> None:
+    """Call it before reading a file's other fields, which a newer format may have changed."""
+    if isinstance(version, Integral) and int(version) > newest:
+        raise GazeError(
+            f"{path} has format version {version}, but this gazerig reads up to {newest}. "
+            "Upgrade gazerig."
+        )
+
+
 def read_versioned_json(path: PathLike, kind: type[T], newest: int) -> T:
     """A JSON file that gazerig wrote, whose `format_version` is checked before its fields."""
     try:
         data = msgspec.json.decode(read_text(path), type=dict[str, Any])
     except (msgspec.DecodeError, RecursionError) as error:
         raise GazeError(f"{path} is damaged: {error}.") from error
-    version = data.get("format_version")
-    if isinstance(version, int) and version > newest:
-        raise GazeError(
-            f"{path} has format version {version}, but this gazerig reads up to {newest}. "
-            "Upgrade gazerig."
-        )
+    check_version(data.get("format_version"), newest, path)
     return validate(data, kind, path)
 
 

@@ -1,6 +1,6 @@
 """Checkpoints as the papers' authors save them, and as `gazerig train` does."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import torch
 
 from gazerig.bundle import BiasPrior
 from gazerig.errors import GazeError
-from gazerig.files import PathLike, atomic, validate
+from gazerig.files import PathLike, atomic, check_version, validate
 from gazerig_export.checkpoints import geddnet, rot_mvgaze
 from gazerig_export.checkpoints.files import NOTES_KEY, read_tensors
 from gazerig_export.checkpoints.tensors import Tensors
@@ -31,18 +31,14 @@ class Notes(msgspec.Struct, frozen=True):
 @dataclass(frozen=True)
 class Checkpoint:
     model: Model
-    notes: Notes = Notes()
+    notes: Notes = field(default_factory=Notes)
 
 
 def load(path: PathLike) -> Checkpoint:
     """The family and every size are read from the tensors. The model is in eval mode."""
     tensors, raw_notes = read_tensors(Path(path))
     notes = validate(raw_notes, Notes, path)
-    if notes.format_version > FORMAT_VERSION:
-        raise GazeError(
-            f"{path} has format version {notes.format_version}, but this gazerig reads up to "
-            f"{FORMAT_VERSION}. Upgrade gazerig."
-        )
+    check_version(notes.format_version, FORMAT_VERSION, path)
     return Checkpoint(from_tensors(tensors, str(path)), notes)
 
 

@@ -73,8 +73,14 @@ def _head_shape(tensors: Tensors) -> HeadShape:
 
     lifter, fuser, estimator = "_lifter._lifter", "_img_fusers.0._fuser", "_gaze_estimators.0"
     depth = max(2, tensors.count(r"_img_fusers\.\d+\._fuser\.blocks\.(\d+)"))
+    blocks = max(1, tensors.count(r"_(?:img_fusers|gaze_estimators)\.(\d+)"))
+    last_layers = [
+        f"_gaze_estimators.{block}.blocks.1.0.{part}"
+        for block in range(blocks)
+        for part in ("weight", "bias")
+    ]
     shape = HeadShape(
-        blocks=tensors.count(r"_(?:img_fusers|gaze_estimators)\.(\d+)"),
+        blocks=blocks,
         rotatable=tensors.size(
             (f"{lifter}.blocks.1.0.bias", 0),
             (f"{lifter}.blocks.1.0.weight", 0),
@@ -83,7 +89,7 @@ def _head_shape(tensors: Tensors) -> HeadShape:
         lifter=hidden(lifter, 0),
         fuser=tuple(hidden(fuser, layer) for layer in range(depth - 1)),
         estimator=hidden(estimator, 0),
-        outputs=3 if tensors.size((f"{estimator}.blocks.1.0.bias", 0)) == 3 else 2,
+        outputs=3 if tensors.size(*((name, 0) for name in last_layers)) == 3 else 2,
     )
     if shape.rotatable % 3:
         raise GazeError(

@@ -19,7 +19,7 @@ def whole_graph(network: Network, half: bool) -> Graph:
     for name, shape in network.inputs.items():
         leading = ("batch", views) if name == "images" else ("batch",)
         source = graph.input(name, TensorProto.UINT8, (*leading, *shape))
-        pixels.append(graph.reshape(source, -1, *shape))
+        pixels.append(graph.reshape(_as_float(graph, source), -1, *shape))
     x = emit_trunk(graph, network.trunk, pixels)
     if head is None:
         graph.output(OUTPUT, graph.reshape(x, -1, 1, 2), ("batch", 1, 2))
@@ -35,9 +35,14 @@ def gpu_graph(network: Network, half: bool) -> Graph:
         return whole_graph(network, half)
     graph = Graph(half)
     images = graph.input("images", TensorProto.UINT8, ("batch", *network.inputs["images"]))
-    features = emit_trunk(graph, network.trunk, [images])
+    features = emit_trunk(graph, network.trunk, [_as_float(graph, images)])
     graph.output("features", features, ("batch", network.head.spec.features))
     return graph
+
+
+def _as_float(graph: Graph, pixels: str) -> str:
+    """A cast is all that TensorRT does to uint8, so it comes first."""
+    return graph.op("Cast", pixels, to=graph.float_type)
 
 
 def _emit_head(graph: Graph, head: FoldedHead, features: str) -> str:

@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import fx, nn
 
+from gazerig_export.graph.nodes import module_of
 from gazerig_export.graph.onnx_graph import Graph
-from gazerig_export.graph.quantize import UNSIGNED_STEPS, Rounding, module_of
+from gazerig_export.graph.quantize import UNSIGNED_STEPS, Rounding
 
 _ELEMENTWISE: dict[Any, str] = {
     operator.add: "Add",
@@ -23,14 +24,14 @@ _PLAIN_MODULES = {nn.ReLU: "Relu", nn.Flatten: "Flatten", nn.AdaptiveAvgPool2d: 
 
 
 def emit_trunk(graph: Graph, trunk: fx.GraphModule, pixels: Sequence[str]) -> str:
-    """`pixels` are uint8, with one view a row. Returns the name of the trunk's output."""
+    """`pixels` are floats, with one view a row. Returns the name of the trunk's output."""
     sources = iter(pixels)
     values: dict[fx.Node, str] = {}
     *nodes, output = trunk.graph.nodes
     for node in nodes:
         arguments = fx.node.map_arg(node.args, values.__getitem__)
         if node.op == "placeholder":
-            values[node] = graph.op("Cast", next(sources), to=graph.float_type)
+            values[node] = next(sources)
         elif node.op == "get_attr":
             values[node] = graph.real(trunk.get_buffer(node.target).numpy())
         elif (module := module_of(node)) is not None:

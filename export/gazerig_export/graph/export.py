@@ -15,7 +15,7 @@ from gazerig.backends.base import Options
 from gazerig.bundle import Bundle, Manifest, Precision
 from gazerig.bundle.folder import GOLDEN, MANIFEST, graph_name, sha256, weights_name
 from gazerig.bundle.golden import OUTPUT, Arrays, Run, errors_deg, run_singly
-from gazerig.bundle.manifest import FORMAT_VERSION, Drift, Family, Variant
+from gazerig.bundle.manifest import FORMAT_VERSION, Drift, Variant
 from gazerig.errors import GazeError
 from gazerig.files import PathLike, atomic
 from gazerig.geometry import Floats
@@ -24,15 +24,10 @@ from gazerig_export.graph import quantize, samples
 from gazerig_export.graph.emit import gpu_graph, whole_graph
 from gazerig_export.graph.fold import Network, fold
 from gazerig_export.graph.onnx_graph import save_weights
-from gazerig_export.models import Geddnet, Model, RotMVGaze, SingleView
+from gazerig_export.models import FAMILIES, Geddnet, Model
 
 DEFAULT_MAX_DRIFT_DEG = 0.25
 
-_FAMILIES: dict[type, Family] = {
-    RotMVGaze: "rot-mvgaze",
-    SingleView: "single-view",
-    Geddnet: "geddnet",
-}
 _GOLDEN_CASES = 3
 _LEAST_TOLERANCE_DEG = {"fp32": 0.01, "fp16": 0.1, "int8": 0.25}
 _SIMULATED = "simulated in torch"
@@ -146,7 +141,7 @@ def _describe(checkpoint: Checkpoint, network: Network, outputs: int) -> Manifes
             digest.update(tensor.contiguous().numpy().data)
     return Manifest(
         format_version=FORMAT_VERSION,
-        family=_FAMILIES[type(model)],
+        family=FAMILIES[type(model)],
         recipe="geddnet" if isinstance(model, Geddnet) else "xgaze",
         inputs=network.inputs,
         views=(1,) if network.head is None else (1, 2) if notes.one_view else (2,),

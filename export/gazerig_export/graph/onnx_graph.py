@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import torch
 from onnx import TensorProto, helper, numpy_helper
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from gazerig import __version__
@@ -96,4 +96,5 @@ class Graph:
 
 
 def save_weights(weights: Mapping[str, Tensor], path: Path) -> None:
-    save_file(dict(weights), path)
+    # `save_file` would leave a file that only its owner can read.
+    path.write_bytes(save(dict(weights)))

@@ -3,13 +3,22 @@
 import copy
 from collections import defaultdict
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, fx, nn
 
 from gazerig.bundle.golden import Arrays
+from gazerig_export.graph.equalize import equalize
 from gazerig_export.graph.fold import Network
+from gazerig_export.graph.nodes import (
+    ChannelStatistics,
+    Layer,
+    is_layer,
+    is_relu,
+    module_of,
+    over_channels,
+)
 
 WEIGHT_STEPS, UNSIGNED_STEPS, SIGNED_STEPS = 127, 255, 127
 _CLIP_CANDIDATES = torch.linspace(0.2, 1.0, 33)
@@ -43,10 +52,22 @@ class Rounding(nn.Module):
         self.limit = float(limits[(errors @ counts).argmin()])
 
 
-def round_rows(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """Symmetric int8, and a scale for each output."""
+def along(values: Tensor, axis: int, like: Tensor) -> Tensor:
+    """One value for each index of an axis, shaped to broadcast."""
+    return values.view(-1, *[1] * (like.ndim - axis - 1))
+
+
+class Int8(NamedTuple):
+    steps: Tensor
+    scale: Tensor  # for each output
+
+    def values(self) -> Tensor:
+        return self.steps * along(self.scale, 0, self.steps)
+
+
+def round_rows(weight: Tensor) -> Int8:
     scale = (weight.flatten(1).abs().amax(1) / WEIGHT_STEPS).clamp(min=1e-12)
-    return (weight / scale.view(-1, *[1] * (weight.ndim - 1))).round().to(torch.int8), scale
+    return Int8((weight / along(scale, 0, weight)).round().to(torch.int8), scale)
 
 
 def to_fp16(network: Network) -> Network:
@@ -75,8 +96,8 @@ def to_int8(network: Network, calibration: Arrays) -> Network:
     weights, gets int8 weights alone. The first and last layers stay as they are."""
     trunk = copy.deepcopy(network.trunk)
     pixels = network.trunk_inputs(calibration)
-    exact = _Means(trunk)
-    exact.run(*pixels)
+    equalize(trunk, ChannelStatistics(trunk, pixels))
+    exact = ChannelStatistics(trunk, pixels)
     layers = _insert_roundings(trunk, keep_last=network.head is None)
     _Calibrator(trunk, layers, exact.means).run(*pixels)
 
@@ -90,25 +111,16 @@ def to_int8(network: Network, calibration: Arrays) -> Network:
     return replace(network, trunk=trunk, head=head)
 
 
-def module_of(node: fx.Node) -> nn.Module | None:
-    owner = node.graph.owning_module
-    return owner.get_submodule(str(node.target)) if owner and node.op == "call_module" else None
-
-
-def _is_layer(node: fx.Node) -> bool:
-    return isinstance(module_of(node), nn.Conv2d | nn.Linear)
-
-
 def _non_negative(node: fx.Node) -> bool:
     if isinstance(module_of(node), _KEEPS_STEPS) or node.target in (torch.flatten, torch.cat):
         return all(map(_non_negative, node.all_input_nodes))
-    return node.target is torch.relu or isinstance(module_of(node), nn.ReLU | Rounding)
+    return is_relu(node)
 
 
 def _insert_roundings(trunk: fx.GraphModule, keep_last: bool) -> list[fx.Node]:
     """Round the input of each layer that follows a ReLU, for every reader of that tensor, so that
     residual connections are stored in eight bits too. Returns those layers."""
-    layers = [node for node in trunk.graph.nodes if _is_layer(node)]
+    layers = [node for node in trunk.graph.nodes if is_layer(node)]
     layers = [n for n in layers[: -1 if keep_last else None] if _non_negative(n.all_input_nodes[0])]
     for source in dict.fromkeys(layer.all_input_nodes[0] for layer in layers):
         name = f"{source.name}_rounding"
@@ -120,22 +132,6 @@ def _insert_roundings(trunk: fx.GraphModule, keep_last: bool) -> list[fx.Node]:
             reader.replace_input_with(source, rounded)
     trunk.recompile()
     return layers
-
-
-def _channel_means(x: Tensor) -> Tensor:
-    return x.mean([axis for axis in range(x.ndim) if axis != 1])
-
-
-class _Means(fx.Interpreter):
-    def __init__(self, trunk: fx.GraphModule) -> None:
-        super().__init__(trunk)
-        self.means: dict[fx.Node, Tensor] = {}
-
-    def run_node(self, n: fx.Node) -> Any:
-        output = super().run_node(n)
-        if _is_layer(n):
-            self.means[n] = _channel_means(output)
-        return output
 
 
 class _Calibrator(fx.Interpreter):
@@ -155,16 +151,16 @@ class _Calibrator(fx.Interpreter):
         module = module_of(n)
         if isinstance(module, Rounding):
             module.fit(self.env[n.all_input_nodes[0]])
-        if not isinstance(module, nn.Conv2d | nn.Linear) or n not in self.uses[n.target][:1]:
+        if not isinstance(module, Layer) or n not in self.uses[n.target][:1]:
             return super().run_node(n)
-        steps, scale = round_rows(module.weight)
-        module.weight.copy_(steps * scale.view(-1, *[1] * (steps.ndim - 1)))
-        module.register_buffer("steps", steps)
-        module.register_buffer("scale", scale)
+        rounded = round_rows(module.weight)
+        module.weight.copy_(rounded.values())
+        module.register_buffer("steps", rounded.steps)
+        module.register_buffer("scale", rounded.scale)
         output = super().run_node(n)
         # A layer that several crops share has no one shift that suits them all.
         if len(self.uses[n.target]) == 1 and module.bias is not None:
-            shift = self.means[n] - _channel_means(output)
+            shift = self.means[n] - output.mean(over_channels(output))
             module.bias.add_(shift)
-            output += shift.view(-1, *[1] * (output.ndim - 2))
+            output += along(shift, 1, output)
         return output

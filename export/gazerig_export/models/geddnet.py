@@ -17,13 +17,13 @@ TRANSFER_GAIN, OUTPUT_GAIN = 1 / 100, 1 / 10
 class Unit(nn.Module):
     """A layer, ReLU, and then batch normalization that shifts but does not scale."""
 
-    def __init__(self, layer: nn.Conv2d | nn.Linear, dropout: float = 0.0) -> None:
+    def __init__(self, layer: nn.Conv2d | nn.Linear) -> None:
         super().__init__()
         self.layer = layer
         kind = nn.BatchNorm2d if isinstance(layer, nn.Conv2d) else nn.BatchNorm1d
         self.norm = kind(len(layer.weight), _EPSILON, affine=False)
         self.beta: Tensor | None = nn.Parameter(torch.zeros(len(layer.weight)))
-        self.dropout = dropout
+        self.dropout = 0.0
 
     def forward(self, x: Tensor) -> Tensor:
         x = torch.relu(self.layer(x))
@@ -51,7 +51,7 @@ class Geddnet(nn.Module):
 
     means: Tensor
 
-    def __init__(self, width: int = 64, subjects: int = 0, dropout: float = 0.5) -> None:
+    def __init__(self, width: int = 64, subjects: int = 0) -> None:
         super().__init__()
         self.width = width
         self.gains: tuple[float, float] | None = TRANSFER_GAIN, OUTPUT_GAIN
@@ -66,7 +66,7 @@ class Geddnet(nn.Module):
         self.face, self.eye = _dilated(width, _FACE_DILATIONS), _dilated(width, _EYE_DILATIONS)
 
         def dense(inputs: int, outputs: int) -> Unit:
-            return Unit(nn.Linear(inputs, outputs), dropout)
+            return Unit(nn.Linear(inputs, outputs))
 
         self.face_dense = dense(2 * width * _cells("face", _FACE_DILATIONS), 4 * width)
         self.face_summary = dense(4 * width, width)

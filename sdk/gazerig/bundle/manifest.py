@@ -25,7 +25,7 @@ class HeadLayer(Struct, frozen=True):
 
 
 class Head(Struct, frozen=True):
-    """The fusion head. `P = upfront.weight @ f + upfront.bias`, and the first x is `relu(P[:K])`."""
+    """`P = upfront.weight @ f + upfront.bias`, and the first layer's x is `relu(P[:K])`."""
 
     features: Size  # the length of f
     layers: tuple[HeadLayer, ...]
