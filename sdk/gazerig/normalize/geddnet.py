@@ -12,8 +12,17 @@ from gazerig.normalize.warp import Image, rotation_towards, warp
 
 SHAPES = {"face": (96, 96), "left_eye": (64, 96), "right_eye": (64, 96)}  # (height, width)
 
-# The histogram is taken over a window this much larger than the crop.
-_WINDOW_PER_CROP = 1.25
+
+def window_shape(name: str) -> tuple[int, int]:
+    """A crop's histogram is equalized over this larger window."""
+    height, width = SHAPES[name]
+    return height * 5 // 4, width * 5 // 4
+
+
+def middle(windows: Image, name: str) -> NDArray[np.uint8]:  # (..., H, W)
+    height, width = SHAPES[name]
+    top, left = height // 8, width // 8
+    return np.array(windows[..., top : top + height, left : left + width], np.uint8)
 
 
 def normalize(
@@ -31,11 +40,12 @@ def normalize(
     right, left = turned[..., :2] / turned[..., 2:]
 
     def crop(name: str, start: Floats, end: Floats, span_px: float, drop_px: float) -> Image:
-        height, width = SHAPES[name]
-        window = round(width * _WINDOW_PER_CROP), round(height * _WINDOW_PER_CROP)
-        middle = np.array(window) / 2 + [0, drop_px]
-        window_from_cam = _similarity(start, end, span_px, middle) @ normalized_from_cam
-        return _equalized_middle(warp(frame, camera, window_from_cam, window), height, width)
+        size_px = window_shape(name)[::-1]
+        centre_px = np.array(size_px) / 2 + [0, drop_px]
+        window_from_cam = _similarity(start, end, span_px, centre_px) @ normalized_from_cam
+        window = warp(frame, camera, window_from_cam, size_px)
+        grey = cv2.cvtColor(window, cv2.COLOR_BGR2GRAY) if window.ndim == 3 else window
+        return middle(cv2.equalizeHist(grey), name)
 
     patches = {
         "face": crop("face", right.mean(axis=0), left.mean(axis=0), 32, -5),
@@ -53,9 +63,3 @@ def _similarity(start: Floats, end: Floats, span_px: float, middle_px: Floats) -
     matrix = np.eye(3)
     matrix[:2, :2], matrix[:2, 2] = linear, middle_px - linear @ (start + end) / 2
     return matrix
-
-
-def _equalized_middle(window: Image, height: int, width: int) -> NDArray[np.uint8]:
-    grey = cv2.cvtColor(window, cv2.COLOR_BGR2GRAY) if window.ndim == 3 else window
-    top, left = (grey.shape[0] - height) // 2, (grey.shape[1] - width) // 2
-    return np.array(cv2.equalizeHist(grey)[top : top + height, left : left + width], np.uint8)
