@@ -1,0 +1,1 @@
+"""Error tables and plots for any bundle on any labelled data."""

@@ -1,0 +1,204 @@
+"""The training loop: one process or many, and resumable at any checkpoint."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import torch
+from torch import distributed
+from torch.nn.parallel import DistributedDataParallel
+
+from gazerig.bundle import BiasPrior
+from gazerig.errors import GazeError
+from gazerig_export import checkpoints
+from gazerig_export.checkpoints import Checkpoint, Notes
+from gazerig_export.data.dataset import Dataset
+from gazerig_export.evaluate.statistics import bias_prior
+from gazerig_export.models import Model
+from gazerig_export.train.batches import Batches
+from gazerig_export.train.config import Config, Network
+from gazerig_export.train.curves import Point, write_curves
+from gazerig_export.train.networks import build_network
+from gazerig_export.train.schedule import rate
+from gazerig_export.train.task import Task, angles
+
+MODEL, STATE = "model.pt", "resume.pt"
+
+_POINTS = 100
+_VALIDATION_SAMPLES = 4096
+_LARGEST_GRADIENT = 5.0
+# These keys change how fast a run goes, not what it learns.
+_FREE_ON_RESUME = ("preload", "workers", "save_every_s")
+
+
+def train(
+    config: Config,
+    folder: Path,
+    progress: Callable[[Point, int], None] = lambda *_: None,
+    build: Callable[[Network, int], Model] = build_network,
+) -> Checkpoint:
+    """Train into `folder`, carrying on from the last save if this run was begun there."""
+    with _processes() as (rank, processes, device):
+        run = _Run(config, folder, device, build, rank, processes)
+        run.resume()
+        run.learn(progress if rank == 0 else lambda *_: None)
+        return run.finish()
+
+
+@contextmanager
+def _processes() -> Iterator[tuple[int, int, torch.device]]:
+    """This process's rank, their number, and its device. `torchrun` sets the variables."""
+    device = torch.device("cpu")
+    if torch.cuda.is_available():
+        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        torch.cuda.set_device(device)
+        torch.backends.cudnn.benchmark = True
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield 0, 1, device
+        return
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield distributed.get_rank(), distributed.get_world_size(), device
+    finally:
+        distributed.destroy_process_group()
+
+
+class _Run:
+    def __init__(
+        self,
+        config: Config,
+        folder: Path,
+        device: torch.device,
+        build: Callable[[Network, int], Model],
+        rank: int,
+        processes: int,
+    ) -> None:
+        self.config, self.folder, self.device = config, folder, device
+        self.rank, self.processes = rank, processes
+        how, data = config.optimize, Dataset(config.data, config.recipe)
+        self.batches = Batches(data, config, rank, processes)
+        held_out = Dataset(config.validation, config.recipe) if config.validation else data
+        self.held_out = Batches(held_out, config)
+        self.steps = how.steps or how.epochs * self.batches.steps_per_epoch
+        self.step = 0
+        self.points: list[Point] = []
+
+        torch.manual_seed(config.seed)
+        subjects = len(data.subject_names)
+        biases = subjects * (1 + config.augment.flip) if config.loss.decomposition else 0
+        self.task = Task(build(config.network, biases), config, subjects)
+        self.task.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.optimizer = (torch.optim.AdamW if how.decoupled_decay else torch.optim.Adam)(
+            [parameter for parameter in self.task.parameters() if parameter.requires_grad],
+            weight_decay=how.weight_decay,
+            fused=device.type == "cuda",
+        )
+        self.scaler = torch.GradScaler(enabled=how.mixed_precision and device.type == "cuda")
+
+    def resume(self) -> None:
+        path = self.folder / STATE
+        if not path.exists():
+            if (self.folder / MODEL).exists():
+                raise GazeError(f"{self.folder} already holds a trained model. Name a new folder.")
+            return
+        try:
+            state = torch.load(path, map_location="cpu", weights_only=True)
+        except Exception as error:  # torch has several kinds for a damaged file.
+            raise GazeError(f"Cannot resume from {path}, which is damaged: {error}") from error
+        changed = [key for key, value in self._recipe().items() if state["recipe"][key] != value]
+        if changed:
+            raise GazeError(
+                f"{self.folder} holds a run with another `{changed[0]}`. Resume it with the same "
+                "recipe, or name a new folder."
+            )
+        for name, part in self._parts().items():
+            part.load_state_dict(state[name])
+        self.step, self.points = state["step"], [Point(*point) for point in state["points"]]
+
+    def learn(self, progress: Callable[[Point, int], None]) -> None:
+        if self.step == self.steps:
+            return
+        task = DistributedDataParallel(self.task) if self.processes > 1 else self.task
+        task.train()
+        saved_at, losses = time.monotonic(), []
+        for batch in self.batches.stream(range(self.step, self.steps), self.device):
+            torch.manual_seed(hash((self.config.seed, self.step, self.rank)))
+            now = rate(self.config.optimize, self.step, self.batches.steps_per_epoch, self.steps)
+            self.optimizer.param_groups[0]["lr"] = now
+            losses.append(self._descend(task(batch)[0]))
+            self.step += 1
+            last = self.step == self.steps
+            due = last or time.monotonic() - saved_at >= self.config.save_every_s
+            if due or self.step % max(1, self.steps // _POINTS) == 0:
+                loss, losses = float(torch.stack(losses).mean()), []
+                if not np.isfinite(loss):
+                    raise GazeError(f"The loss is {loss} at step {self.step}. Lower optimize.rate.")
+                due = due and self.rank == 0
+                error_deg = self._validate()[0] if due and self.config.validation else None
+                self.points.append(Point(self.step, now, loss, error_deg))
+                progress(self.points[-1], self.steps)
+                if due:
+                    self._save()
+                    saved_at = time.monotonic()
+
+    def finish(self) -> Checkpoint:
+        config = self.config
+        notes = Notes(
+            one_view=config.loss.one_view_weight > 0,
+            bias_prior=self._validate()[1],
+            training_data=config.training_data,
+            licence=config.licence,
+        )
+        checkpoint = Checkpoint(self.task.cpu().eval().model, notes)
+        if self.rank == 0:
+            checkpoints.save(checkpoint, self.folder / MODEL)
+        return checkpoint
+
+    def _descend(self, loss: torch.Tensor) -> torch.Tensor:
+        self.optimizer.zero_grad()
+        self.scaler.scale(loss).backward()
+        self.scaler.unscale_(self.optimizer)
+        torch.nn.utils.clip_grad_norm_(self.optimizer.param_groups[0]["params"], _LARGEST_GRADIENT)
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+        return loss.detach()
+
+    @torch.no_grad()
+    def _validate(self) -> tuple[float, BiasPrior]:
+        """The mean error in degrees and calibration's variances, on a sample of the validation
+        data, or of the training data if there is none."""
+        self.task.eval()
+        steps = max(1, _VALIDATION_SAMPLES // self.config.optimize.batch)
+        results = []
+        for step in range(min(steps, self.held_out.steps_per_epoch)):
+            batch = self.held_out[step]
+            _, estimates = self.task({name: t.to(self.device) for name, t in batch.items()})
+            results.append((estimates[:, 0, :2].cpu(), batch["pitch_yaw"][:, 0], batch["subject"]))
+        self.task.train()
+        estimates, labels, subjects = map(torch.cat, zip(*results, strict=True))
+        prior = bias_prior((labels - estimates).rad2deg().numpy(), subjects.numpy())
+        return float(angles(estimates, labels).mean().rad2deg()), prior
+
+    def _save(self) -> None:
+        """Also a checkpoint that `gazerig export` reads, should the run never end."""
+        checkpoints.save(
+            Checkpoint(self.task.model, Notes(one_view=self.config.loss.one_view_weight > 0)),
+            self.folder / STATE,
+            recipe=self._recipe(),
+            step=self.step,
+            points=[tuple(point) for point in self.points],
+            **{name: part.state_dict() for name, part in self._parts().items()},
+        )
+        write_curves(self.points, self.folder)
+
+    def _parts(self) -> dict[str, Any]:
+        return {"task": self.task, "optimizer": self.optimizer, "scaler": self.scaler}
+
+    def _recipe(self) -> dict[str, Any]:
+        recipe = msgspec.to_builtins(self.config)
+        return {key: value for key, value in recipe.items() if key not in _FREE_ON_RESUME}
