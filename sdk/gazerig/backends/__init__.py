@@ -13,8 +13,11 @@ from gazerig.errors import GazeError
 from gazerig.geometry import Floats
 
 # Backends, and each one's precisions, from fastest to slowest. A CPU computes the fp16 variant in
-# fp32, so there it is no faster.
+# fp32, so there it is no faster. Under torch, int8 shrinks only the head, which gains too little
+# to be worth its drift unasked.
 PREFERENCE: dict[str, tuple[Precision, ...]] = {
+    "tensorrt": ("int8", "fp16", "fp32"),
+    "torch": ("fp16", "int8", "fp32"),
     "openvino": ("int8", "fp32", "fp16"),
 }
 CPU_BACKEND = "openvino"

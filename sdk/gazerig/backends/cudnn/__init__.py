@@ -1,0 +1,1 @@
+"""The torch backend's executor. Importing any module in here imports torch."""

@@ -1,0 +1,79 @@
+"""Finds TensorRT, and turns its log into errors."""
+
+import logging
+from collections import deque
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from gazerig.backends.cuda import OutOfMemory
+from gazerig.errors import GazeError
+
+_MODULES = "tensorrt", "tensorrt_rtx"
+_OLDEST = (10, 3)
+
+_log = logging.getLogger("gazerig.tensorrt")
+_errors: deque[str] = deque(maxlen=3)
+
+
+def on_jetson() -> bool:
+    return Path("/etc/nv_tegra_release").exists()
+
+
+@cache
+def unavailable() -> str | None:
+    mend = (
+        "On a Jetson it comes with JetPack 6.1 or later, not from pip: run `sudo apt install "
+        "python3-libnvinfer`, and make the virtual environment with --system-site-packages."
+        if on_jetson()
+        else "Run `pip install tensorrt`; for a V100, `pip install tensorrt-cu12==10.4.0`."
+    )
+    if not any(map(find_spec, _MODULES)):
+        return f"TensorRT is not installed. {mend}"
+    try:
+        found = trt().__version__
+    except (ImportError, OSError) as error:
+        return f"TensorRT does not load ({error}). {mend}"
+    if not is_rtx() and tuple(map(int, found.split(".")[:2])) < _OLDEST:
+        return f"TensorRT is version {found}, but 10.3 or newer is needed. {mend}"
+    return None
+
+
+@cache
+def trt() -> Any:
+    return import_module(next(filter(find_spec, _MODULES)))
+
+
+def is_rtx() -> bool:
+    return trt().__name__ == "tensorrt_rtx"
+
+
+def version() -> str:
+    return f"TensorRT{'-RTX' if is_rtx() else ''} {trt().__version__}"
+
+
+@cache
+def logger() -> Any:
+    """One for the process, since TensorRT keeps the first that it is given."""
+    base = trt().ILogger
+
+    class Logger(base):  # type: ignore[misc, valid-type]
+        def log(self, severity: Any, message: str) -> None:
+            _log.debug("%s", message)
+            if int(severity) <= int(base.ERROR):
+                _errors.append(message)
+
+    return Logger()
+
+
+def checked(result: Any, doing: str) -> Any:
+    """TensorRT fails by returning None or False, and says why only in its log."""
+    reasons = " ".join(_errors)
+    _errors.clear()
+    if result is not None and result is not False:
+        return result
+    if any(sign in reasons.lower() for sign in ("out of memory", "outofmemory", "out_of_memory")):
+        raise OutOfMemory
+    raise GazeError(f"{version()} cannot {doing}. {reasons}".strip())

@@ -1,0 +1,1 @@
+"""Latency, throughput, memory and start-up, as a caller of `Tracker` sees them."""

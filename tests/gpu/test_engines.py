@@ -1,0 +1,93 @@
+"""Real TensorRT engines, as far as they can be taken without a GPU, and their cache."""
+
+import onnx
+import pytest
+
+from gazerig import GazeError
+from gazerig.backends.cuda import OutOfMemory
+from gazerig.backends.engines import cache, standalone
+from gazerig.backends.engines.build import Draft, Profile, profiles
+from gazerig.bundle import Bundle
+from gpu import needs
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16", "int8"])
+@pytest.mark.parametrize("model", ["tiny_two_view", "tiny_geddnet", "tiny_single_view"])
+def test_every_family_builds_in_every_precision(model, precision, request):
+    needs.engine_builder()
+    bundle = Bundle.open(request.getfixturevalue(model))
+    draft = Draft(bundle.graph(precision, gpu=True))
+    assert draft.inputs().keys() == bundle.manifest.inputs.keys()
+    engine = draft.build(precision, profiles(bundle, 32), None)
+    assert len(engine) > bundle.weights("int8").stat().st_size / 2
+
+
+def test_the_standalone_engine_takes_pairs(tiny_two_view):
+    needs.engine_builder()
+    draft = Draft(Bundle.open(tiny_two_view).graph("fp16", gpu=True))
+    standalone.add_axis_of_views(draft.network, 2)
+    assert tuple(draft.inputs()["images"].shape) == (-1, 2, 224, 224, 3)
+    assert tuple(draft.network.get_output(0).shape) == (-1, 40)
+    assert draft.build("fp16", [Profile(1, 2, 2)], None)
+
+
+@pytest.mark.parametrize("model", ["tiny_two_view", "tiny_geddnet", "tiny_single_view"])
+def test_uint8_is_cast_before_anything_else_as_tensorrt_10_3_demands(model, request):
+    path = Bundle.open(request.getfixturevalue(model)).graph("int8", gpu=True)
+    graph = onnx.load(path, load_external_data=False).graph
+    inputs = {tensor.name for tensor in graph.input}
+    assert {node.op_type for node in graph.node if inputs & set(node.input)} == {"Cast"}
+    assert onnx.TensorProto.UINT8 not in {tensor.data_type for tensor in graph.initializer}
+
+
+def test_a_file_that_is_no_graph_is_an_error(tmp_path):
+    needs.engine_builder()
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["": 17]> g (float[1] x) => (float[1] y) { y = Relu(z) }'
+    )
+    onnx.save(model, tmp_path / "graph.onnx")
+    with pytest.raises(GazeError, match=r"cannot read .*graph\.onnx: .+"):
+        Draft(tmp_path / "graph.onnx")
+
+
+def load(data):
+    if data == b"another version":
+        raise GazeError("the version tag does not match")
+    return data
+
+
+def test_an_engine_is_built_once(tmp_path, caplog):
+    engines = [b"second", b"first"]
+    for _ in range(2):
+        assert cache.load_or_build(tmp_path / "a" / "engine", load, engines.pop) == b"first"
+    assert not caplog.messages
+
+
+@pytest.mark.parametrize(
+    ("content", "kept_bytes", "why"),
+    [(b"another version", None, "version tag"), (b"x" * 100, 66, "cut off"), (b"x", 0, "cut off")],
+)
+def test_a_bad_engine_is_rebuilt_with_one_line_that_says_why(
+    tmp_path, caplog, content, kept_bytes, why
+):
+    path = tmp_path / "engine"
+    cache.write(path, content)
+    path.write_bytes(path.read_bytes()[:kept_bytes])
+    assert cache.load_or_build(path, load, lambda: b"new") == cache.read(path) == b"new"
+    assert [why in line for line in caplog.messages] == [True]
+
+
+def test_a_full_gpu_does_not_cost_the_cached_engine(tmp_path):
+    def full(_):
+        raise OutOfMemory
+
+    cache.write(tmp_path / "engine", b"good")
+    with pytest.raises(GazeError, match="out of memory"):
+        cache.load_or_build(tmp_path / "engine", full, lambda: b"new")
+    assert cache.read(tmp_path / "engine") == b"good"
+
+
+def test_an_unwritable_cache_still_serves(tmp_path, caplog):
+    (tmp_path / "file").touch()
+    assert cache.load_or_build(tmp_path / "file" / "engine", load, lambda: b"new") == b"new"
+    assert "GAZERIG_CACHE" in caplog.text
