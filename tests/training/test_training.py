@@ -27,7 +27,7 @@ def pairs(tmp_path_factory):
 
 
 def config(data, *settings, recipe="rot-mvgaze"):
-    return load_config(recipe, [("data.path", str(data)), *map(parse_setting, SMALL + [*settings])])
+    return load_config(recipe, [("data.path", str(data)), *map(parse_setting, [*SMALL, *settings])])
 
 
 def weights(checkpoint):

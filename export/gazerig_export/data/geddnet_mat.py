@@ -30,7 +30,7 @@ class GeddnetMat:
         self._pitch_yaw = np.asarray(self._whole("eye_angle"), np.float32)
         self.subjects = self._whole("subject_index")[:, 0].astype(int).astype(str)
         count = len(self.subjects)
-        wanted = {"eye_angle": (self._pitch_yaw.shape, (count, 2))}
+        wanted: dict[str, Any] = {"eye_angle": (self._pitch_yaw.shape, (count, 2))}
         for name in SHAPES:
             shape = self._stored(name).shape[::-1] if self._in_place else self._spilled[name].shape
             wanted[f"{name}_img"] = shape, (count, *window_shape(name))

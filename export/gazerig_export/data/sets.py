@@ -1,18 +1,4 @@
-"""Our own layout for normalized, labelled data: a folder of HDF5 shards.
-
-A row is one moment, seen by V cameras. Every column has the rows as its first axis:
-
-| Column | Shape | |
-|---|---|---|
-| `images` | (V, 224, 224, 3) BGR or (V, 224, 224) grey, uint8 | recipe `xgaze` |
-| `face`, `left_eye`, `right_eye` | (V, 96, 96), (V, 64, 96), (V, 64, 96), uint8 | recipe `geddnet` |
-| `pitch_yaw` | (V, 2) | the label, in each normalized camera |
-| `head_pitch_yaw` | (V, 2) | |
-| `normalized_from_rig` | (V, 3, 3) | the rig's frame is any that the row's views share |
-| `subject` | (), integer | unique across the shards |
-| `unbiased_pitch_yaw` | (V, 2), optional | the label less the person's own offset |
-| `tag_<name>` | () or (V,), optional | for splitting error tables |
-"""
+"""Writes our own layout for normalized, labelled data, which docs/data.md describes."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

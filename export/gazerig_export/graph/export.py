@@ -123,7 +123,7 @@ def _check_target(folder: Path) -> None:
         )
 
 
-def _split(given: samples.Samples, source: PathLike) -> tuple[Arrays, Arrays]:
+def _split(given: samples.Samples, source: PathLike) -> tuple[samples.Samples, samples.Samples]:
     count = len(next(iter(given.values())))
     if count < 2:
         raise GazeError(

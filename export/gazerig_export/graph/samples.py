@@ -24,7 +24,7 @@ def probe_views(shapes: Shapes) -> Samples:
     views = {}
     for name, shape in shapes.items():
         sheet = np.fromfile(_PROBES / f"{name}.jpg", np.uint8)
-        views[name] = np.reshape(cv2.imdecode(sheet, cv2.IMREAD_UNCHANGED), (-1, *shape))
+        views[name] = np.asarray(cv2.imdecode(sheet, cv2.IMREAD_UNCHANGED)).reshape(-1, *shape)
     return views
 
 

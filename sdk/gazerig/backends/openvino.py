@@ -1,9 +1,11 @@
 """Runs graphs on the CPU with OpenVINO."""
 
+import io
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.backends.base import Options
+from gazerig.backends.engines.cache import cache_path, load_or_build
 from gazerig.bundle import Bundle, Precision
 from gazerig.errors import GazeError
 from gazerig.geometry import Floats
@@ -22,6 +25,8 @@ from gazerig.geometry import Floats
 # A batch is cut into pieces of this size, one piece for each core at a time. Larger pieces fall
 # out of the cache, and smaller ones read the head's weights too often.
 _PIECE = 4
+# A compiled copy holds all the weights again, for each shape. Large ones would fill a small disk.
+_LARGEST_CACHED_BYTES = 32 * 2**20
 
 
 def unavailable() -> str | None:
@@ -37,6 +42,23 @@ def core() -> Any:
     return openvino.Core()
 
 
+def _machine() -> list[Any]:
+    """What a compiled graph depends on."""
+    names = ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+    return [
+        core().get_versions("CPU")["CPU"].build_number,
+        *(core().get_property("CPU", name) for name in names),
+    ]
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise GazeError(f"OpenVINO cannot load {path}: {error}") from error
+
+
 class Compiled:
     """A graph compiled for fixed shapes, which any number of threads may call."""
 
@@ -47,6 +69,7 @@ class Compiled:
         threads: int | None = None,
         *,
         throughput: bool = False,
+        cache_key: str | None = None,  # a hash of the graph and its weights
     ) -> None:
         # Unless told, OpenVINO picks bf16 or fp16 by the CPU, and requantizes the inputs of
         # layers whose weights alone are int8. Pinned threads would fight those of the host program.
@@ -57,13 +80,23 @@ class Compiled:
             "INFERENCE_NUM_THREADS": threads or 0,
             "PERFORMANCE_HINT": "THROUGHPUT" if throughput else "LATENCY",
         }
-        try:
-            model = core().read_model(path)
-            if shapes:
-                model.reshape({name: list(shape) for name, shape in shapes.items()})
-            self._model = core().compile_model(model, "CPU", config)
-        except RuntimeError as error:
-            raise GazeError(f"OpenVINO cannot load {path}: {error}") from error
+
+        def compiled() -> Any:
+            with _naming(path):
+                model = core().read_model(path)
+                if shapes:
+                    model.reshape({name: list(shape) for name, shape in shapes.items()})
+                return core().compile_model(model, "CPU", config)
+
+        def load(blob: bytes) -> Any:
+            with _naming(path):
+                return core().import_model(io.BytesIO(blob), "CPU", config)
+
+        if cache_key is None:
+            self._model = compiled()
+        else:
+            entry = cache_path(cache_key, shapes, config, _machine())
+            self._model = load_or_build(entry, load, lambda: compiled().export_model().getvalue())
         self.streams = int(self._model.get_property("NUM_STREAMS"))
         self._idle: SimpleQueue[Any] = SimpleQueue()
 
@@ -86,6 +119,8 @@ class Runner:
     def __init__(self, bundle: Bundle, precision: Precision, options: Options) -> None:
         self._path = bundle.graph(precision)
         self._options = options
+        small = bundle.weights(precision).stat().st_size <= _LARGEST_CACHED_BYTES
+        self._cache_key = bundle.fingerprint(precision) if small else None
         self._compiled: dict[tuple[int, ...], Compiled] = {}
         self._lock = threading.Lock()
 
@@ -94,7 +129,7 @@ class Runner:
             raise GazeError("The openvino backend takes arrays on the host, but got one on a GPU.")
         count = len(next(iter(inputs.values())))
         in_pieces = count - count % _PIECE if count >= 2 * _PIECE else 0
-        results = []
+        results: list[Floats] = []
         if in_pieces:
             pieces = [_rows(inputs, start, _PIECE) for start in range(0, in_pieces, _PIECE)]
             with ThreadPoolExecutor(self._compile(pieces[0]).streams) as pool:
@@ -119,7 +154,11 @@ class Runner:
                 if key not in self._compiled:
                     shapes = {name: array.shape for name, array in inputs.items()}
                     self._compiled[key] = Compiled(
-                        self._path, shapes, self._options.threads, throughput=key[0] > 1
+                        self._path,
+                        shapes,
+                        self._options.threads,
+                        throughput=key[0] > 1,
+                        cache_key=self._cache_key,
                     )
         return self._compiled[key]
 
