@@ -69,15 +69,19 @@ class Finder:
             faces = distinct(self.follow([(shot, each.fit.cam_from_head) for each in faces]), known)
         return sorted(faces, key=lambda face: face.landmarks_px[0, 0])
 
-    def follow(self, expected: Sequence[tuple[Shot, Pose]]) -> list[Sighting | None]:
+    def follow(
+        self, expected: Sequence[tuple[Shot, Pose]], check: bool = False
+    ) -> list[Sighting | None]:
         """The face near each `cam_from_head`, or None."""
         faces: list[Sighting | None] = [None] * len(expected)
         pending = dict(enumerate(expected))
-        for _ in range(_MAX_PASSES):
+        for attempt in range(_MAX_PASSES):
             if not pending or self._follower is None:
                 break
             asked, pending = pending, {}
-            found = self._follower.follow([(s.frame, s.camera, pose) for s, pose in asked.values()])
+            found = self._follower.follow(
+                [(s.frame, s.camera, pose) for s, pose in asked.values()], check and not attempt
+            )
             for (index, (shot, pose)), landmarks in zip(asked.items(), found, strict=True):
                 face = faces[index] = self._fitted(shot, landmarks)
                 if face is not None:

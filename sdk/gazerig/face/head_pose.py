@@ -29,7 +29,8 @@ def fit_head(landmarks: Floats, camera: Camera, layout: Layout) -> HeadFit | Non
     model = layout.points_mm[layout.fitted]
     weights = np.asarray(layout.weights)[layout.fitted]
     rays = camera.unproject(seen[:, :2])
-    axis = weights @ rays
+    to_centre = layout.centre_weights[layout.fitted[:14]]
+    axis = to_centre @ rays[:14]
     axis /= math.sqrt(axis @ axis)
     depth = seen[:, 2] if seen.shape[1] == 3 else _depth_from_pnp(rays, axis, model, weights)
     # The face as it would stand at a distance of 1.
@@ -51,7 +52,7 @@ def fit_head(landmarks: Floats, camera: Camera, layout: Layout) -> HeadFit | Non
     if share @ squares > _MAX_RESIDUAL_MM**2:
         return None
 
-    centre = layout.centre_weights[layout.fitted[:14]] @ points[:14] * mm_per_unit
+    centre = to_centre @ points[:14] * mm_per_unit
     if layout.correction is not None:
         error = viewpoint_terms(axis @ rotation) @ layout.correction
         centre = (centre + rotation @ error[3:6]) * math.exp(error[6])

@@ -98,8 +98,13 @@ class Landmarker(Protocol):
 class Follower(Protocol):
     """A landmarker that also has this method is asked to `find` only when a face is missing."""
 
-    def follow(self, expected: Sequence[tuple[Image, Camera, Pose]]) -> Sequence[Floats | None]:
-        """The landmarks of the face near each `cam_from_head`, or None where there is none."""
+    def follow(
+        self, expected: Sequence[tuple[Image, Camera, Pose]], check: bool
+    ) -> Sequence[Floats | None]:
+        """The landmarks of the face near each `cam_from_head`, or None where there is none.
+
+        `check` is set now and then, to ask for a costlier look at whether they have slipped.
+        """
         ...
 
 

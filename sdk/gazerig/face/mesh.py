@@ -1,5 +1,6 @@
 """The built-in landmarks: MediaPipe's 468-point mesh."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -16,7 +17,10 @@ _SIDE_PX = 192
 _MIDDLE_PX = (_SIDE_PX - 1) / 2
 # The mesh was trained on squares this much larger than the face.
 _WINDOW_PER_FACE = 1.5
-_MIN_LOGIT = 0.0
+_MIN_LOGIT, _SURE_LOGIT = 2.0, 8.0
+_CHECK_ZOOM = 1.5
+# A detection this many face widths from the mesh's eyes is neither the same fit nor someone else.
+_SLIP = 0.2, 0.8
 # The nose's tip, then points around the face from the forehead on.
 _OUTLINE = [4, 10, 297, 284, 389, 454, 361, 397, 378, 152, 149, 172, 132, 234, 162, 54, 67]
 _CROSS = np.array([[1, 0, 0], [1, 1, 0], [1, -1, 0], [1, 0, 1], [1, 0, -1]], np.float64)
@@ -46,7 +50,7 @@ class FaceMesh:
     def find(self, frame: Image, camera: Camera) -> list[Floats]:
         def confirmed(detections: list[Detection]) -> list[Floats]:
             windows = [(frame, camera, _around_detection(each, camera)) for each in detections]
-            return [face for face in self._run(windows) if face is not None]
+            return [face for face, logit in self._run(windows) if logit > _MIN_LOGIT]
 
         return (
             confirmed(self._full_range.detect(frame))
@@ -54,8 +58,45 @@ class FaceMesh:
             or confirmed(self._full_range.detect(frame, tiled=True))
         )
 
-    def follow(self, expected: Sequence[tuple[Image, Camera, Pose]]) -> list[Floats | None]:
-        return self._run([(frame, cam, self._around_head(pose)) for frame, cam, pose in expected])
+    def follow(
+        self, expected: Sequence[tuple[Image, Camera, Pose]], check: bool = False
+    ) -> list[Floats | None]:
+        windows = [(frame, camera, self._around_head(pose)) for frame, camera, pose in expected]
+        faces: list[Floats | None] = []
+        for (frame, camera, window), (face, logit) in zip(windows, self._run(windows), strict=True):
+            if logit > _MIN_LOGIT and (check or logit < _SURE_LOGIT):
+                elsewhere = self._detected_elsewhere(frame, camera, window, face)
+                if elsewhere is not None:
+                    ((other, other_logit),) = self._run([(frame, camera, elsewhere)])
+                    face = other if other_logit > _MIN_LOGIT else face
+            faces.append(face if logit > _MIN_LOGIT else None)
+        return faces
+
+    def _detected_elsewhere(
+        self, frame: Image, camera: Camera, window: Window, face: Floats
+    ) -> Window | None:
+        """Where a detector sees this face, if that is not where the mesh has it.
+
+        After a hand has passed over the eyes, the mesh can take the mouth for them and stay sure.
+        """
+        affine = _frame_from_crop(window * [[1], [_CHECK_ZOOM], [_CHECK_ZOOM]], camera)
+        eyes_px = face[list(self.layout.eyes), :2].mean(axis=0)
+        scale = math.sqrt(abs(np.linalg.det(affine[:, :2])))
+        nearby = [
+            Detection(affine @ (*each.centre_px, 1), each.side_px * scale, eyes)
+            for each in self._short_range.detect(_crop(frame, affine))
+            for eyes in [each.eyes_px @ affine[:, :2].T + affine[:, 2]]
+        ]
+        if not nearby:
+            return None
+        off, nearest = min(
+            (
+                (math.dist(each.eyes_px.mean(axis=0), eyes_px) / each.side_px, each)
+                for each in nearby
+            ),
+            key=lambda pair: pair[0],
+        )
+        return _around_detection(nearest, camera) if _SLIP[0] < off < _SLIP[1] else None
 
     def _around_head(self, cam_from_head: Pose) -> Window:
         axes = rotation_towards(cam_from_head.translation_mm, cam_from_head.rotation[:, 0])
@@ -66,15 +107,13 @@ class FaceMesh:
         middle = [(left + right) / 2, (top + bottom) / 2, 1]
         return np.array([middle, [half, 0, 0], [0, half, 0]]) @ axes
 
-    def _run(self, windows: Sequence[tuple[Image, Camera, Window]]) -> list[Floats | None]:
+    def _run(self, windows: Sequence[tuple[Image, Camera, Window]]) -> list[tuple[Floats, float]]:
+        """The landmarks in each window, and the logit that it holds a face."""
         maps = [_frame_from_crop(window, camera) for _, camera, window in windows]
         crops = (_crop(frame, affine) for (frame, _, _), affine in zip(windows, maps, strict=True))
-        faces: list[Floats | None] = []
+        faces = []
         outputs = self._network.run(crops)
         for (_, _, window), affine, (points, logit) in zip(windows, maps, outputs, strict=True):
-            if not logit[0] > _MIN_LOGIT:
-                faces.append(None)
-                continue
             linear = np.zeros((3, 3))
             linear[:2, :2], linear[2, 2] = (
                 affine[:, :2],
@@ -83,7 +122,7 @@ class FaceMesh:
             face = points.reshape(-1, 3) @ linear.T
             # The mesh counts from the crop's edge, and OpenCV from its first pixel's centre.
             face[:, :2] += affine @ (-0.5, -0.5, 1)
-            faces.append(face)
+            faces.append((face, float(logit[0])))
         return faces
 
 

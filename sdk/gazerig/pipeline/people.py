@@ -15,6 +15,8 @@ from gazerig.pipeline.steadying import Steadying
 LEAVE_S = 2.0
 # While someone is followed, the detector runs this often in the cameras that may be missing a face.
 SEARCH_EVERY_S = 0.25
+# This often, a landmarker is asked to make sure that it has not slipped off the face it follows.
+CHECK_EVERY_S = 0.5
 # The chosen person may lean this far out of the seat.
 SEAT_MARGIN_MM = 50.0
 
@@ -72,12 +74,13 @@ class People:
         numbers: Iterator[int],
     ) -> None:
         self._finder = finder
+        self._poses = poses
         self._placement = Placement(poses)
         self._seat = seat
         self._numbers = numbers
         self._known: list[Person] = []
         self._chosen: Person | None = None
-        self._searched_s = -math.inf
+        self._searched_s = self._checked_s = -math.inf
         self._unplaced = False
 
     def everyone(self, shots: Sequence[Shot], time_s: float, timed: bool) -> list[Person]:
@@ -117,7 +120,9 @@ class People:
         centre_mm = person.head.rig_from_head.translation_mm
         if self._seat:
             return math.dist(centre_mm, self._seat.centre_mm)
-        return min(math.dist(centre_mm, bearing.start_mm) for bearing in person.head.bearings)
+        return min(
+            math.dist(centre_mm, pose.inverse().translation_mm) for pose in self._poses if pose
+        )
 
     def _update(
         self,
@@ -127,7 +132,7 @@ class People:
         followed: Sequence[Person],
         watch_for_others: bool,
     ) -> list[Person]:
-        sightings = self._follow(shots, followed)
+        sightings = self._follow(shots, followed, time_s)
         matched, spare = self._match(sightings, time_s)
         lost = not followed or any(person not in matched for person in followed)
         due = not timed or time_s - self._searched_s >= SEARCH_EVERY_S
@@ -171,14 +176,19 @@ class People:
         beside = any(bearing.view in views for bearing in bearings)
         return not beside and person.strain(bearings, math.inf) <= 1
 
-    def _follow(self, shots: Sequence[Shot], people: Sequence[Person]) -> list[Sighting]:
+    def _follow(
+        self, shots: Sequence[Shot], people: Sequence[Person], time_s: float
+    ) -> list[Sighting]:
+        check = time_s - self._checked_s >= CHECK_EVERY_S
+        if check:
+            self._checked_s = time_s
         expected = [
             (shot, person.expected(shot.view, cam_from_rig))
             for person in people
             for shot in shots
             if (cam_from_rig := self._placement.cam_from_rig(shot.view))
         ]
-        return distinct(self._finder.follow([each for each in expected if _in_sight(*each)]))
+        return distinct(self._finder.follow([each for each in expected if _in_sight(*each)], check))
 
     def _match(
         self, sightings: Sequence[Sighting], time_s: float

@@ -200,7 +200,7 @@ class Pipeline:
             if choice.views and steadying.eyelids.state != "closed":
                 asked.append((person, choice.views))
                 seen = {bearing.view for bearing in person.head.bearings}
-                if self._hands_over(steadying, choice.views, moment) and seen >= {*steadying.views}:
+                if self._hands_over(steadying, choice.views) and seen >= {*steadying.views}:
                     asked.append((person, steadying.views))
         questions = [(person.head, views) for person, views in asked]
         readings = dict(zip(asked, self._reader.read(questions, moment.shots), strict=True))
@@ -209,7 +209,7 @@ class Pipeline:
         for person, choice in choices.items():
             steadying, reading = person.steadying, readings.get((person, choice.views))
             ray = self._own_ray(person, choice, reading, moment, calibration)
-            if reading and self._hands_over(steadying, choice.views, moment):
+            if reading and self._hands_over(steadying, choice.views) and not steadying.holds(ray):
                 old = readings.get((person, steadying.views))
                 steadying.smoother.hand_over(
                     _corrected(reading, person, calibration),
@@ -219,9 +219,9 @@ class Pipeline:
             rays.append(steadying.steadied(ray, self._smoothing_s))
         return rays
 
-    def _hands_over(self, steadying: Steadying, views: Views, moment: _Moment) -> bool:
+    def _hands_over(self, steadying: Steadying, views: Views) -> bool:
         changed = bool(steadying.views) and {*steadying.views} != {*views}
-        return changed and self._smoothing_s > 0 and not steadying.holds(moment.time_s)
+        return changed and self._smoothing_s > 0
 
     def _own_ray(
         self,

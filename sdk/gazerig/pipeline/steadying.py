@@ -7,6 +7,8 @@ from gazerig.geometry import Floats, Ray
 from gazerig.pipeline.blinks import LONGEST_BLINK_S, Eyelids
 from gazerig.pipeline.smoothing import Smoother
 
+_DROP = math.radians(3)
+
 
 @dataclass(eq=False)
 class Steadying:
@@ -18,14 +20,20 @@ class Steadying:
     _sigma_deg: float | None = None
     _gaze_s: float = -math.inf
 
-    def holds(self, time_s: float) -> bool:
+    def holds(self, ray: Ray) -> bool:
         """Whether the last gaze stands in for this moment's."""
-        return self.eyelids.blinking and time_s - self._gaze_s <= LONGEST_BLINK_S
+        assert ray.direction is not None and ray.time_s is not None and ray.rig_from_head
+        if self._direction is None or ray.time_s - self._gaze_s > LONGEST_BLINK_S:
+            return False
+        if self.eyelids.stirring and not self.eyelids.blinking and ray.basis == "gaze":
+            drop = (ray.direction - self._direction) @ ray.rig_from_head.rotation[:, 1]
+            return bool(drop > _DROP)
+        return self.eyelids.blinking
 
     def steadied(self, ray: Ray, smoothing_s: float) -> Ray:
         """This moment's own valid ray, carried through a blink or smoothed."""
         assert ray.direction is not None and ray.time_s is not None
-        if self._direction is not None and self.holds(ray.time_s):
+        if self._direction is not None and self.holds(ray):
             raw = ray.raw_direction if ray.basis == "gaze" else self._direction.copy()
             return replace(
                 ray,
