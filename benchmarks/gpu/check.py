@@ -25,6 +25,7 @@ from turns import READY, RESULT, WAITS
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
+KEPT = "GAZERIG_REFERENCE_BUNDLES"
 STAGES = "tests", "sanitizer", "head", "predict"
 NETWORKS = "rotmv_resnet50", "geddnet"
 BATCHES = "1", "8", "64"
@@ -46,7 +47,7 @@ class Session:
         self.environment = os.environ | {
             "PYTHONPATH": os.pathsep.join(map(str, paths)),
             "GAZERIG_CACHE": str(scratch / "cache"),
-            "GAZERIG_REFERENCE_BUNDLES": str(scratch),
+            KEPT: os.environ.get(KEPT, str(scratch)),
             "OMP_NUM_THREADS": "2",
             "TORCHINDUCTOR_COMPILE_THREADS": "1",
         }

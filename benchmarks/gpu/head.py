@@ -6,6 +6,7 @@ that no run finds its weights in the cache. A run starts only when the one befor
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from itertools import pairwise
 from statistics import median
 
 import numpy as np
@@ -35,7 +36,7 @@ def graph_us(runs: list[Run]) -> float:
         graph.replay()
         mark.record()
     torch.cuda.synchronize()
-    return median(a.elapsed_time(b) for a, b in zip(marks[10:], marks[11:])) * 1e3 / len(runs)
+    return median(a.elapsed_time(b) for a, b in pairwise(marks[10:])) * 1e3 / len(runs)
 
 
 class Cublas:

@@ -124,6 +124,14 @@ class FusionHead final : public IPluginV3,
   PluginFieldCollection fields_;
 };
 
+// A field's data need not be aligned.
+template <class T>
+std::vector<int32_t> integers(const PluginField& field) {
+  std::vector<T> values(field.length);
+  std::memcpy(values.data(), field.data, values.size() * sizeof(T));
+  return {values.begin(), values.end()};
+}
+
 class FusionHeadCreator final : public IPluginCreatorV3One {
  public:
   FusionHeadCreator() {
@@ -139,13 +147,13 @@ class FusionHeadCreator final : public IPluginCreatorV3One {
   IPluginV3* createPlugin(const char*, const PluginFieldCollection* given,
                           TensorRTPhase) noexcept override {
     const PluginField* field = given && given->nbFields == 1 ? given->fields : nullptr;
-    if (!field || field->type != PluginFieldType::kINT32 || field->length <= kLayers ||
-        field->length % 4) {
-      report("expected one int32 field, the plan");
+    std::vector<int32_t> plan;
+    if (field && field->type == PluginFieldType::kINT32) plan = integers<int32_t>(*field);
+    if (field && field->type == PluginFieldType::kINT64) plan = integers<int64_t>(*field);
+    if (plan.size() <= kLayers || plan.size() % 4) {
+      report("expected one field of integers, the plan");
       return nullptr;
     }
-    std::vector<int32_t> plan(field->length);
-    std::memcpy(plan.data(), field->data, plan.size() * sizeof(int32_t));
     if (plan[kLayout] != GAZERIG_HEAD_VERSION) {
       report("this engine is from another version of gazerig; run `gazerig build` again");
       return nullptr;

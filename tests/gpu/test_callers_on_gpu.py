@@ -147,7 +147,7 @@ def test_half_a_tensorrt_engine_file_is_rebuilt(
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
 def test_one_tensorrt_engine_with_the_plugin_passes_the_golden_check(tiny_two_view, precision):
     needs.gpu("tensorrt")
-    if standalone.plugin_path() is None:
+    if library.plugin_path() is None:
         pytest.skip("the plugin was not built")
     from gazerig.backends.cuda.driver import open_device
 

@@ -4,9 +4,11 @@ import onnx
 import pytest
 
 from gazerig import GazeError
+from gazerig.backends import cache
 from gazerig.backends.cuda import OutOfMemory
-from gazerig.backends.engines import cache, standalone
-from gazerig.backends.engines.build import Draft, Profile, profiles
+from gazerig.backends.cuda.packing import pack_bundle
+from gazerig.backends.engines import standalone
+from gazerig.backends.engines.build import Draft, profiles
 from gazerig.bundle import Bundle
 from gpu import needs
 
@@ -22,13 +24,18 @@ def test_every_family_builds_in_every_precision(model, precision, request):
     assert len(engine) > bundle.weights("int8").stat().st_size / 2
 
 
-def test_the_standalone_engine_takes_pairs(tiny_two_view):
-    needs.engine_builder()
-    draft = Draft(Bundle.open(tiny_two_view).graph("fp16", gpu=True))
-    standalone.add_axis_of_views(draft.network, 2)
-    assert tuple(draft.inputs()["images"].shape) == (-1, 2, 224, 224, 3)
-    assert tuple(draft.network.get_output(0).shape) == (-1, 40)
-    assert draft.build("fp16", [Profile(1, 2, 2)], None)
+def test_the_standalone_graph_feeds_pairs_and_packed_weights_to_the_plugin(tiny_two_view):
+    bundle = Bundle.open(tiny_two_view)
+    graph = onnx.shape_inference.infer_shapes(standalone.with_plugin(bundle, "int8")).graph
+    shapes = {
+        value.name: [axis.dim_value for axis in value.type.tensor_type.shape.dim[1:]]
+        for value in (*graph.input, *graph.value_info, *graph.output)
+    }
+    head = graph.node[-1]
+    assert [shapes[name] for name in ("images", "R", "gaze")] == [[2, 224, 224, 3], [3, 3], [2, 3]]
+    assert shapes[head.input[0]] == [40]
+    weights = next(tensor for tensor in graph.initializer if tensor.name == head.input[2])
+    assert weights.raw_data == pack_bundle(bundle, "int8").weights.tobytes()
 
 
 @pytest.mark.parametrize("model", ["tiny_two_view", "tiny_geddnet", "tiny_single_view"])

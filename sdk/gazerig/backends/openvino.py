@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.backends.base import Options
-from gazerig.backends.engines.cache import cache_path, load_or_build
+from gazerig.backends.cache import cache_path, load_or_build
 from gazerig.bundle import Bundle, Precision
 from gazerig.errors import GazeError
 from gazerig.geometry import Floats

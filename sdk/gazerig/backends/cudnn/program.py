@@ -53,8 +53,8 @@ class Convolution:
 
     def __call__(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
         if x.ndim == 2:
-            extra = None if residual is None else residual[..., None, None]
-            return self(x[..., None, None], extra).flatten(1)
+            rows = (y[None, :, None].permute(0, 3, 1, 2) for y in (x, residual) if y is not None)
+            return self(*rows)[0, :, :, 0].T
         x = x.contiguous(memory_format=torch.channels_last)
         window = self.stride, self.padding, self.dilation, 1
         if self.relu and x.is_cuda:

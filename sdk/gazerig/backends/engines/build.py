@@ -32,23 +32,23 @@ def profiles(bundle: Bundle, max_views: int) -> list[Profile]:
 
 
 class Draft:
-    """A parsed network, which may be changed before it is built."""
+    """A parsed graph. `edited` replaces the file's content, and still finds its weights there."""
 
-    def __init__(self, graph: Path) -> None:
+    def __init__(self, graph: Path, edited: bytes | None = None) -> None:
         try:
             self._builder = trt().Builder(logger())
         except TypeError:  # what the bindings make of a null builder
             checked(None, "start on this GPU")
         typed = trt().NetworkDefinitionCreationFlag.STRONGLY_TYPED
-        self.network = checked(self._builder.create_network(1 << int(typed)), "make a network")
+        self._network = checked(self._builder.create_network(1 << int(typed)), "make a network")
         # The parser owns the weights until the engine is built.
-        self._parser = trt().OnnxParser(self.network, logger())
-        if not self._parser.parse_from_file(str(graph)):
+        self._parser = trt().OnnxParser(self._network, logger())
+        if not self._parser.parse(edited or graph.read_bytes(), str(graph.absolute())):
             errors = (self._parser.get_error(i).desc() for i in range(self._parser.num_errors))
             raise GazeError(f"{version()} cannot read {graph}: {' '.join(errors)}")
 
     def inputs(self) -> Mapping[str, Any]:
-        tensors = map(self.network.get_input, range(self.network.num_inputs))
+        tensors = map(self._network.get_input, range(self._network.num_inputs))
         return {tensor.name: tensor for tensor in tensors}
 
     def build(
@@ -71,7 +71,7 @@ class Draft:
             config.add_optimization_profile(profile)
         with _progress(f"Building the {precision} engine") as monitor:
             config.progress_monitor = monitor
-            engine = self._builder.build_serialized_network(self.network, config)
+            engine = self._builder.build_serialized_network(self._network, config)
         return bytes(checked(engine, f"build the {precision} engine"))
 
 

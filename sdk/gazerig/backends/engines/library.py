@@ -77,3 +77,11 @@ def checked(result: Any, doing: str) -> Any:
     if any(sign in reasons.lower() for sign in ("out of memory", "outofmemory", "out_of_memory")):
         raise OutOfMemory
     raise GazeError(f"{version()} cannot {doing}. {reasons}".strip())
+
+
+def plugin_path() -> Path | None:
+    extension = find_spec("gazerig._cuda")
+    if extension is None or extension.origin is None:
+        return None
+    path = Path(extension.origin).with_name("libgazerig_plugin.so")
+    return path if path.is_file() else None

@@ -5,10 +5,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from gazerig.backends import cache
 from gazerig.backends.cuda.driver import Device, DeviceArray, Work
 from gazerig.backends.cuda.packing import LAYOUT_VERSION
 from gazerig.backends.cuda.runner import MAX_VIEWS
-from gazerig.backends.engines import cache
 from gazerig.backends.engines.build import Draft, profiles
 from gazerig.backends.engines.library import checked, is_rtx, logger, trt, version
 from gazerig.bundle import Bundle, Precision

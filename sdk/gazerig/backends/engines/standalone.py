@@ -2,16 +2,15 @@
 
 import ctypes
 from contextlib import ExitStack
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
 
 from gazerig.backends.cuda.packing import LAYOUT_VERSION, pack_bundle
 from gazerig.backends.engines.build import Draft, Profile
-from gazerig.backends.engines.library import checked, trt
+from gazerig.backends.engines.library import is_rtx, plugin_path, trt
 from gazerig.bundle import Bundle, Precision, check_golden
 from gazerig.bundle.golden import OUTPUT
 from gazerig.errors import GazeError
@@ -19,66 +18,46 @@ from gazerig.errors import GazeError
 if TYPE_CHECKING:
     from gazerig.backends.cuda.driver import Device
 
-_PLUGIN = "GazerigFusionHead", "1"
-
-
-def plugin_path() -> Path | None:
-    extension = find_spec("gazerig._cuda")
-    if extension is None or extension.origin is None:
-        return None
-    path = Path(extension.origin).with_name("libgazerig_plugin.so")
-    return path if path.is_file() else None
-
-
-@cache
-def plugin_creator() -> Any:
-    path = plugin_path()
-    if path is None:
-        raise GazeError(
-            "gazerig was installed without its TensorRT plugin, which needs TensorRT's headers. "
-            "Install libnvinfer-dev, or set TENSORRT_ROOT, and then install gazerig again."
-        )
-    registry = trt().get_plugin_registry()
-    try:
-        ctypes.CDLL(str(path))
-    except OSError as error:
-        raise GazeError(f"Cannot load {path}: {error}. Install gazerig again.") from error
-    return checked(registry.get_creator(*_PLUGIN, ""), f"find the plugin in {path}")
+_PLUGIN, _DOMAIN = "GazerigFusionHead", "gazerig"
 
 
 def build_standalone(
     bundle: Bundle, precision: Precision, max_batch: int, device: "Device | None"
 ) -> bytes:
     """Its inputs are those of `Tracker.predict` in BGR, and its output is `gaze` (B, V, C)."""
-    manifest, sizes = bundle.manifest, [Profile(1, max_batch, max_batch)]
-    if manifest.head is None:
-        return Draft(bundle.graph(precision, gpu=True)).build(precision, sizes, device)
+    edited = None
+    if bundle.manifest.head is not None:
+        _load_plugin()
+        edited = with_plugin(bundle, precision).SerializeToString()
+    draft = Draft(bundle.graph(precision, gpu=True), edited)
+    return draft.build(precision, [Profile(1, max_batch, max_batch)], device)
 
-    creator, packed = plugin_creator(), pack_bundle(bundle, precision)
-    views = max(manifest.views)
-    draft = Draft(bundle.graph(precision, gpu=True))
-    network = draft.network
-    add_axis_of_views(network, views)
-    features = network.get_output(0)
-    network.unmark_output(features)
-    rotations = network.add_input("R", trt().float32, (-1, 3, 3))
-    words = packed.weights.view(np.int32)
-    weights = network.add_constant(words.shape, words).get_output(0)
 
-    plan = np.array(
-        [(LAYOUT_VERSION, views, packed.format, packed.features), *packed.layers], np.int32
+def with_plugin(bundle: Bundle, precision: Precision) -> onnx.ModelProto:
+    """The backbone's graph, with the head as one custom node. TensorRT-RTX takes no other form."""
+    manifest, packed = bundle.manifest, pack_bundle(bundle, precision)
+    views, shape = max(manifest.views), manifest.inputs["images"]
+    model = onnx.load(bundle.graph(precision, gpu=True), load_external_data=False)
+    graph = model.graph
+
+    # The views get an axis, so that all inputs have the same batch. It is merged after the cast.
+    pixels, graph.node[0].output[0] = graph.node[0].output[0], "by_view"
+    graph.node.insert(1, helper.make_node("Reshape", ["by_view", "merged"], [pixels], "merge"))
+    plan = [(LAYOUT_VERSION, views, packed.format, packed.features), *packed.layers]
+    inputs = [graph.output[0].name, "R", "packed"]
+    numbers = [int(number) for row in plan for number in row]
+    graph.node.append(
+        helper.make_node(_PLUGIN, inputs, [OUTPUT], "head", domain=_DOMAIN, plan=numbers)
     )
-    fields = [trt().PluginField("plan", plan.ravel(), trt().PluginFieldType.INT32)]
-    plugin = creator.create_plugin(
-        "head", trt().PluginFieldCollection(fields), trt().TensorRTPhase.BUILD
-    )
-    layer = network.add_plugin_v3(
-        [features, rotations, weights], [], checked(plugin, "make the plugin")
-    )
-    gaze = checked(layer, "add the plugin").get_output(0)
-    gaze.name = OUTPUT
-    network.mark_output(gaze)
-    return draft.build(precision, sizes, device)
+    graph.initializer.append(numpy_helper.from_array(np.array([-1, *shape], np.int64), "merged"))
+    graph.initializer.append(numpy_helper.from_array(packed.weights.view(np.int32), "packed"))
+    model.opset_import.append(helper.make_opsetid(_DOMAIN, 1))
+
+    declare = helper.make_tensor_value_info
+    graph.input[0].CopyFrom(declare("images", TensorProto.UINT8, ("batch", views, *shape)))
+    graph.input.append(declare("R", TensorProto.FLOAT, ("batch", 3, 3)))
+    graph.output[0].CopyFrom(declare(OUTPUT, TensorProto.FLOAT, ("batch", views, manifest.outputs)))
+    return model
 
 
 def check_standalone(
@@ -96,17 +75,21 @@ def check_standalone(
         return max(check_golden(bundle, precision, slot.run_sample) for slot in slots)
 
 
-def add_axis_of_views(network: Any, views: int) -> None:
-    """Make `images` (B, V, H, W, 3), so that its batch is R's. TensorRT reshapes no uint8, so the
-    axes are merged again after the graph's first layer, the cast."""
-    images, layers = network.get_input(0), list(network)
-    cast = next(x for x in layers if x.num_inputs and x.get_input(0).name == images.name)
-    pixels, shape = cast.get_output(0), tuple(images.shape)[1:]
-    images.shape = (-1, views, *shape)
-    merge = network.add_shuffle(pixels)
-    merge.reshape_dims = (-1, *shape)
-    for layer in layers:
-        for index in range(layer.num_inputs):
-            source = layer.get_input(index)
-            if source is not None and source.name == pixels.name:
-                layer.set_input(index, merge.get_output(0))
+def _load_plugin() -> None:
+    path = plugin_path()
+    if path is None:
+        raise GazeError(
+            "gazerig was installed without its TensorRT plugin, which needs TensorRT's headers. "
+            "Install libnvinfer-dev, or set TENSORRT_ROOT, and then install gazerig again."
+        )
+    trt()
+    try:
+        ctypes.CDLL(str(path))
+        if is_rtx():
+            # Its parser opens the library by this name for a custom node, and aborts if it cannot.
+            ctypes.CDLL("libtensorrt_rtx.so")
+    except OSError as error:
+        raise GazeError(
+            f"Cannot load the plugin: {error}. Put the `lib` folder of the TensorRT that gazerig "
+            "was built with on LD_LIBRARY_PATH."
+        ) from error

@@ -1,4 +1,4 @@
-"""Engines on disk. Each file starts with its own hash, since TensorRT trusts what it loads."""
+"""Built engines on disk. Each file starts with its own hash, since runtimes trust their input."""
 
 import hashlib
 import logging
