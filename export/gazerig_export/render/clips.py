@@ -26,7 +26,7 @@ def write_clip(
     fps: float = 30,
     progress: Callable[[int], object] = lambda frames: None,
 ) -> None:
-    """`cam0.mp4` and so on, `rig.yaml`, and `truth.csv` with a row for each person in each frame."""
+    """`cam0.mp4` and so on, `rig.yaml`, and `truth.csv` with a row a person and frame."""
     require_empty(folder)
     for camera, pose in zip(rig.cameras, rig.poses, strict=True):
         if pose is None:

@@ -20,27 +20,28 @@ class Eyes:
 
     ball_radius: float = 12.2
     cornea_radius: float = 7.8
-    iris_radius: float = 5.9
+    iris_radius: float = 5.95
     axis_outward_deg: float = 4.0  # the optical axis from the line of sight, away from the nose
     pivot_setback: float = 0.4  # the eye turns about a point behind the ball's centre
     # The ball's centre from the midpoint of the corners, and from where the lids would put it.
-    outward: float = -0.2
-    upward: float = 2.5
+    outward: float = -0.1
+    upward: float = 3.3
     forward: float = 0.0
     # The lids' margins from the ball's centre, while looking straight ahead.
     upper_lid: float = 3.7
-    lower_lid: float = 5.7
+    lower_lid: float = 6.1
     lid_imbalance: float = 0.0  # between the two upper lids
     upper_skew: float = 0.0  # moves the arc's peak outwards
     lower_skew: float = 0.0
-    fullness: float = 0.0  # a rounder opening
+    fullness: float = -0.15  # a rounder opening
     # Degrees that a lid turns for each degree of the eye's pitch.
     upper_gain_up: float = 0.8
     upper_gain_down: float = 0.95
-    lower_gain: float = 0.42
+    lower_gain: float = 0.38
     sideways_drag: float = 0.55  # how much the lids slide with the eye's yaw
-    width_scale: float = 1.03
-    tilt_deg: float = 0.0  # raises the outer corner
+    width_scale: float = 1.09
+    protrusion: float = 0.8  # of the whole eye, lids and all
+    tilt_deg: float = -1.5  # raises the outer corner
     lid_thickness: float = 0.5  # beyond the model's own
     crease: float = 4.0  # from the upper margin
     fold: float = 0.8  # of the skin above the crease, forwards
@@ -69,20 +70,21 @@ class Eyes:
             lid_imbalance=normal(0, 0.3),
             upper_skew=normal(0, 0.4),
             lower_skew=normal(0, 0.3),
-            fullness=normal(0, 0.3),
+            fullness=normal(mean.fullness, 0.3),
             upper_gain_up=normal(mean.upper_gain_up, 0.1),
             upper_gain_down=normal(mean.upper_gain_down, 0.09),
             lower_gain=normal(mean.lower_gain, 0.08),
             sideways_drag=between(0.2, 0.9),
-            width_scale=normal(mean.width_scale, 0.025),
-            tilt_deg=normal(2.5 * monolid, 1.8),
+            width_scale=normal(mean.width_scale - 0.02 * monolid, 0.03),
+            protrusion=normal(mean.protrusion, 1.1),
+            tilt_deg=normal(mean.tilt_deg + 3 * monolid, 1.8),
             lid_thickness=between(0.1, 0.9),
             crease=between(2.4, 6.5) * (1 - 0.65 * monolid),
             fold=between(0.1, 1.5) + 0.9 * monolid,
             hood=between(0, 1) ** 2 * 1.8 + 0.7 * monolid,
             epicanthus=monolid * between(0.4, 1),
             bags=between(0, 1) ** 2 * 1.4,
-            lower_roll=between(0, 0.9),
+            lower_roll=between(0, 1) ** 2 * 0.9,
         )
 
     @property

@@ -10,7 +10,7 @@ from gazerig.geometry import Floats, direction_from_pitch_yaw, pitch_yaw_from_di
 from gazerig.geometry.angles import checked_floats
 from gazerig_export.render.eyes import OUTWARD
 from gazerig_export.render.face_model import FaceModel
-from gazerig_export.render.lids import MIDDLE, Lids
+from gazerig_export.render.lids import Lids
 from gazerig_export.render.person import Actor, Person, Truth
 
 FACE_FROM_HEAD = np.diag([1.0, -1.0, -1.0])  # its own inverse
@@ -102,8 +102,7 @@ class Head:
         pitch = np.arcsin(sight[..., 1])
 
         weights = np.array([self._weights(expression) for expression in expressions], np.float32)
-        lifts = lids.margins(shapes[:, lids.region])[:, :, :, MIDDLE, 1]
-        lift = np.tensordot(weights, lifts, 1)
+        lift = np.tensordot(weights, lids.lift_mm, 1)
         outwards = sight[..., 0] * OUTWARD * eyes.sideways_drag / 0.6
         looks = {"Up": pitch / 0.6, "Down": -pitch / 0.7, "Out": outwards, "In": -outwards}
         for look, amounts in looks.items():

@@ -62,6 +62,9 @@ class Lids:
                 columns = np.searchsorted(self.region, margins[lid])
                 self._stations[eye, lid][:, columns] = _weights(_ALONG, knots[lid])
 
+        mid_margins = self.margins(model.expression_mm[:, self.region])[:, :, :, MIDDLE]
+        self.lift_mm = mid_margins[..., 1]  # (E, 2, 2): what each expression does to the lids
+
         shares = np.stack([self._upper, 1 - self._upper], axis=1)[:, None, :, None]
         spread = (along * shares).reshape(len(points), -1)
 
@@ -71,7 +74,7 @@ class Lids:
 
         # A rising lid slides under its fold, while a falling one draws the fold out after it.
         self._spread_up = fading((0.8, 8.5), (1, 12))
-        self._spread_down = fading((1.5, 14), (1, 12))
+        self._spread_down = fading((1.5, 11.5), (1, 12))
         self._spread_out = fading((2, 14), (2, 12))
 
     def margins(self, region_mm: Floats) -> Floats:  # (..., K, 3) -> (..., 2, 2, STATIONS, 3)
@@ -91,7 +94,7 @@ class Lids:
         fold = ramp(crease - 0.4, crease + 1.5, d) * ramp(crease + 11, crease + 2, d)
         fold *= upper * over_eye
         below = (1 - upper) * over_eye
-        rim = ramp(0, 1.1, d) * ramp(6, 1.5, d) * over_eye
+        rim = ramp(0, 1.1, d) * ramp(6, 1.5, d) * over_eye * (0.4 + 0.6 * upper)
         web = eyes.epicanthus * ramp(0.3, 1.5, d) * ramp(7, 2, d) * ramp(0.35, 0, t)
         web *= 0.3 + 0.7 * upper
 
@@ -100,6 +103,7 @@ class Lids:
         moves[:, 1] = near * across * outward * np.tan(np.radians(eyes.tilt_deg))
         moves[:, 1] -= eyes.hood * fold + 1.0 * web * upper
         moves[:, 2] = eyes.fold * fold + eyes.lid_thickness * rim + 1.8 * web
+        moves[:, 2] += eyes.protrusion * ramp(13, 2, d) * (0.3 + 0.7 * ramp(-0.1, 0.4, t))
         moves[:, 2] += below * eyes.bags * np.exp(-(((d - 7) / 2.6) ** 2))
         moves[:, 2] += below * eyes.lower_roll * np.exp(-(((d - 2.6) / 1.3) ** 2))
         return region_mm + moves
@@ -161,8 +165,9 @@ def _heights(before: Floats, eyes: Eyes, pitch: Floats, lift_mm: Floats, closure
     middle = _MARGIN_RADIUS_MM * np.sin(np.arcsin(at_rest / _MARGIN_RADIUS_MM) + turn) + lift_mm
     wave = np.sin(2 * np.pi * _ALONG)
     contour = np.outer([-eyes.upper_skew, eyes.lower_skew], wave)
-    contour += np.outer([1, -0.6], eyes.fullness * wave**2)
-    after = before + (middle - before[..., MIDDLE])[..., None] * _ARCH**0.8 + contour
+    contour += np.outer([eyes.fullness, -0.3 - 0.6 * eyes.fullness], wave**2)
+    after = before + (middle - before[..., MIDDLE])[..., None] * _ARCH**0.7 + contour
     gap = after[:, :, 0] - after[:, :, 1]
     closed = np.where(gap > 0, closure[..., None] * (gap + 0.25 * _ARCH), gap)
-    return after + closed[:, :, None] * np.array([[-0.9], [0.1]])
+    outer_corner_drop = 1.2 * closure.clip(0)[..., None, None] * _ALONG**2
+    return after + closed[:, :, None] * np.array([[-0.9], [0.1]]) - outer_corner_drop

@@ -11,7 +11,7 @@ Look = dict[str, float | tuple[float, ...]]
 _SKINS = [(0.66, 0.45, 0.39), (0.55, 0.34, 0.24), (0.36, 0.19, 0.11), (0.085, 0.043, 0.03)]
 _HAIRS = [(0.42, 0.30, 0.16), (0.16, 0.085, 0.04), (0.04, 0.024, 0.016), (0.009, 0.008, 0.008)]
 _BROWN_IRISES = [(0.15, 0.085, 0.03), (0.06, 0.028, 0.013), (0.011, 0.007, 0.006)]
-_PALE_IRISES = [(0.17, 0.23, 0.29), (0.12, 0.15, 0.16), (0.11, 0.12, 0.06)]
+_PALE_IRISES = [(0.15, 0.2, 0.25), (0.1, 0.125, 0.135), (0.11, 0.12, 0.06)]
 
 
 def draw_look(dice: Dice) -> Look:
@@ -78,12 +78,12 @@ def _skin(dice: Dice, melanin: float, age: float) -> Look:
         "skin_pores": between(0.3, 1),
         "wrinkles": age * between(0.6, 1.3),
         "lip_tint": _rgb(np.array([0.9, 0.56, 0.64]) ** between(0.5, 1.5)),
-        "socket_shade": between(0.05, 0.8),
+        "socket_shade": between(0.1, 1.1),
         "trough_shade": between(0, 0.6) * (0.5 + age),
         "trough_depth": between(6.5, 10.5),
-        "crease_shade": between(0.25, 0.85),
+        "crease_shade": between(0.15, 0.9),
         "second_crease": dice.sometimes(0.35, 0.1, 0.5),
-        "lower_crease": between(0, 0.45),
+        "lower_crease": between(0, 1) ** 2 * 0.45,
     }
 
 
@@ -102,13 +102,14 @@ def _eyes(dice: Dice, melanin: float, age: float) -> Look:
         "iris_infrared": between(0.1, 0.32),
         "iris_fibres": between(0.3, 1),
         "limbal_ring": between(0.2, 0.85),
-        "limbus_blur": between(0.2, 0.55),
+        "limbus_blur": between(0.25, 0.75),
         "pupil_shift": (dice.normal(-0.2, 0.12), dice.normal(0.08, 0.12)),
-        "sclera_colour": _rgb(between(0.5, 0.8) * (1 - 0.3 * melanin) * yellowing),
+        "sclera_colour": _rgb(between(0.48, 0.8) * (1 - 0.35 * melanin) * yellowing),
         "sclera_redness": between(0.15, 1),
-        "lid_shadow": between(0.35, 0.8),
-        "margin_width": between(0.7, 1.3),
-        "margin_paleness": between(0, 1),
+        "corner_paleness": between(0, 1),
+        "lid_shadow": between(0.45, 0.88),
+        "margin_width": between(0.55, 1.2),
+        "margin_paleness": between(0, 1) ** 1.5,
     }
 
 
@@ -126,23 +127,25 @@ def _hair(dice: Dice, melanin: float, age: float, groomed: bool) -> Look:
         "hairline": between(125, 175) if bald else between(84, 108),
         "hair_volume": 0 if bald or dice.chance(0.1) else between(2, 12),
         "hair_length": between(-190, -20) if long else between(35, 70),
-        "hair_opening": between(0.62, 1.15),
+        "hair_opening": between(0.68, 1.25),
         "hair_parting": normal(0, 0.2),
         "hair_curl": between(0, 1) ** 2,
         "fringe": between(40, 80) if dice.chance(0.25) else 130,
         "beard": 0 if groomed else dice.sometimes(0.6, 0.1, 1),
         "brow_colour": _rgb(natural * between(0.35, 0.9) + 0.15 * grey * between(0, 1)),
-        "brow_height": normal(53 if groomed else 50.5, 2.3),
+        "brow_height": normal(54 if groomed else 51, 2.1),
         "brow_arch": between(2, 7) if groomed else between(0.5, 5),
-        "brow_tail": between(2, 9),
+        "brow_tail": between(3, 11),
         "brow_start": normal(12, 2.5),
         "brow_end": normal(63, 3),
         "brow_thickness": between(1.6, 4.2) if groomed else between(3, 5.8),
-        "brow_density": between(0.4, 1.25),
-        "lash_colour": _rgb(np.minimum(natural * 0.35, 0.08)),
-        "lash_length": between(5, 9),
-        "lash_curl": between(0.1, 1),
-        "lash_droop": between(-0.1, 0.55),
+        "brow_density": between(0.35, 1.15),
+        "lash_colour": _rgb(np.minimum(natural * 0.2, 0.05)),
+        "lash_length": between(6, 10.5),
+        "lash_curl": between(0.15, 0.9),
+        "lash_shade": between(0.2, 1),
+        "lash_sweep": between(0.2, 0.9),
+        "lash_droop": between(-0.1, 0.45),
     }
 
 
@@ -150,13 +153,13 @@ def _make_up(dice: Dice, worn: bool) -> Look:
     between, sometimes = dice.between, dice.sometimes
     mascara = worn * sometimes(0.85, 0.3, 1)
     return {
-        "lash_density": between(0.4, 1.0) + 1.1 * mascara,
-        "lower_lash_density": between(0.2, 0.65) + mascara * between(0, 0.9),
+        "lash_density": between(0.5, 1.3) + 1.2 * mascara,
+        "lower_lash_density": between(0.25, 0.8) + mascara * between(0, 1.4),
         "mascara": mascara,
         "liner_upper": worn * sometimes(0.55, 0.4, 2),
         "liner_lower": worn * sometimes(0.4, 0.3, 1),
         "eye_shadow": worn * sometimes(0.5, 0.2, 0.8),
-        "eye_shadow_colour": _any_colour(dice, 0.04, 0.6),
+        "eye_shadow_colour": _any_colour(dice, 0.03, 0.45),
     }
 
 

@@ -120,5 +120,6 @@ def _exposures(head: Head, block: NDArray[Any], compensation: Floats) -> Floats:
     lamps = np.einsum("fl,flm->fm", block["lamp_strength"][..., :3] @ _LUMA, facing)
     light = 0.6 * lamps.max(axis=1) + 0.4 * lamps.mean(axis=1) + block["flash_strength"]
     light += (block["sky"] + block["ground"])[:, :3] @ _LUMA / 2
-    albedo = np.where(block["infrared"], 0.45, np.asarray(head.person.look["skin_colour"]) @ _LUMA)
-    return compensation * (0.45 / albedo) ** 0.35 / light
+    skin = np.asarray(head.person.look["skin_colour"])
+    albedo = np.where(block["infrared"], 0.68 * skin[0] ** 0.45, skin @ _LUMA)
+    return compensation * (0.45 / albedo) ** 0.45 / light

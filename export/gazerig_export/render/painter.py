@@ -85,9 +85,18 @@ class Painter:
         self._context.release()
 
     def draw(
-        self, head: Head, poses: Poses, shots: Sequence[Shot], size_px: int, cut_out: bool
+        self,
+        head: Head,
+        poses: Poses,
+        shots: Sequence[Shot],
+        size_px: int,
+        cut_out_px: Sequence[int] | None = None,
     ) -> list[NDArray[np.uint8]]:
-        """For each shot, (V, size, size, 4): BGR and cover. The size is a multiple of 8."""
+        """For each shot, (V, size, size, 4): BGR and cover. The size is a multiple of 8.
+
+        With `cut_out_px`, only that width and height is drawn, and without a backdrop.
+        """
+        width, height = cut_out_px or (size_px, size_px)
         blocks = pack(head, poses, shots, size_px)
         views = len(shots[0].lenses_mm)
         rows = min(len(shots), max(1, self._batch_px // (views * size_px**2)))
@@ -97,7 +106,7 @@ class Painter:
                 self._slots.append(self._new_slot())
             self._make_room(views * size_px, rows * size_px)
             baked = self._dress(head)
-            gl.set_uniforms(self._shade, {"size": size_px, "cut_out": cut_out})
+            gl.set_uniforms(self._shade, {"size": size_px, "cut_out": cut_out_px is not None})
             for first in range(0, len(shots), rows):
                 slots = self._slots[: min(rows, len(shots) - first)]
                 for index, slot in enumerate(slots, first):
@@ -105,7 +114,7 @@ class Painter:
                     slot.positions.write(poses.vertices_mm[index])
                 self._light(slots, baked)
                 self._rasterize(slots, views, size_px)
-                self._develop(slots, baked, views, size_px)
+                self._develop(slots, baked, (-(-width // 8), -(-height // 8), views))
                 pictures.extend(self._atlas.read(len(slots), views, size_px))
         return pictures
 
@@ -211,7 +220,7 @@ class Painter:
                     gl.set_uniforms(mesh.program, {"view": view})
                     mesh.render()
 
-    def _develop(self, slots: Sequence[_Slot], baked: _Baked, views: int, size_px: int) -> None:
+    def _develop(self, slots: Sequence[_Slot], baked: _Baked, groups: tuple[int, int, int]) -> None:
         for binding, texture in enumerate([*self._atlas.maps, baked.colour_map, baked.relief_map]):
             texture.use(binding)
         self._backdrops.use(7)
@@ -221,7 +230,7 @@ class Painter:
             slot.surface.bind_to_storage_buffer(3)
             slot.shadow_map.use(6)
             gl.set_uniforms(self._shade, {"row": row})
-            self._shade.run(size_px // 8, size_px // 8, views)
+            self._shade.run(*groups)
         self._context.memory_barrier()
 
 

@@ -46,7 +46,7 @@ def fitted_look(model: FaceModel, head: Head) -> Look:
     return {
         **person.look,
         **{name: tuple(value.tolist()) for name, value in fitted.items()},
-        "temple_x": float(abs(vertices[(abs(y - 45) < 10) & (z > 35), 0]).max()) + 1.5,
+        "temple_x": float(abs(vertices[(abs(y - 45) < 10) & (z > 45), 0]).max()) + 0.5,
         "wears_glasses": float(person.glasses),
         "wears_mask": float(person.mask),
         "ball_radius": eyes.ball_radius,

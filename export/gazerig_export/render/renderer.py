@@ -12,18 +12,17 @@ from gazerig.geometry import Camera, Floats, Pose, unit
 from gazerig.normalize.warp import rotation_towards
 from gazerig_export.render import backdrop
 from gazerig_export.render.face_model import FaceModel
-from gazerig_export.render.head import Head
+from gazerig_export.render.head import FACE_FROM_HEAD, Head
 from gazerig_export.render.lids import Lids
 from gazerig_export.render.lighting import Lighting
 from gazerig_export.render.moment import Shot
 from gazerig_export.render.painter import Painter
 from gazerig_export.render.person import Actor, Person, Truth
+from gazerig_export.render.props import hand_capsules
 
 Picture = NDArray[np.uint8]
 
-# A sphere, in the head's frame, that holds the hair and the shoulders.
-_BUST_CENTRE_MM = np.array([0.0, 35.0, 80.0])
-_BUST_RADIUS_MM = 215.0
+_MARGIN_MM = 26.0  # for hair, glasses and a mask
 _LARGEST_TILE_PX = 1536
 _RAY_GRID_PX = 8
 
@@ -62,52 +61,63 @@ class Renderer:
     ) -> Picture:  # (H, W, 3), BGR
         """The frame as the camera delivers it: distorted, cropped, turned and mirrored."""
         lighting = lighting or Lighting.studio()
-        cam_from_rig = camera.upright_from_rig or Pose()
-        height, width, _ = self._rays(camera).shape
-        frame = _background(lighting, (width, height))
-        busts = [(cam_from_rig @ actor.rig_from_head).apply(_BUST_CENTRE_MM) for actor in actors]
-        for index in np.argsort([-np.linalg.norm(bust) for bust in busts]):
-            self._paste(frame, camera, actors[index], busts[index], lighting)
+        cam_from_rig, rays = camera.upright_from_rig or Pose(), self._rays(camera)
+        frame = _background(lighting, (rays.shape[1], rays.shape[0]))
+        ranges = [np.linalg.norm((cam_from_rig @ a.rig_from_head).translation_mm) for a in actors]
+        for index in np.argsort(ranges)[::-1]:
+            self._paste(frame, rays, cam_from_rig, actors[index], lighting)
         frame = np.rot90(frame, camera.rotate_deg // 90)
         return np.ascontiguousarray(frame[:, ::-1] if camera.mirrored else frame)
 
     def _paste(
-        self, frame: Picture, camera: Camera, actor: Actor, bust_mm: Floats, lighting: Lighting
+        self, frame: Picture, rays: Floats, cam_from_rig: Pose, actor: Actor, lighting: Lighting
     ) -> None:
         """Draw through a pinhole that faces the person, and resample that through the lens."""
-        sine = min(_BUST_RADIUS_MM / max(float(np.linalg.norm(bust_mm)), 1), 0.85)
-        cosine = np.sqrt(1 - sine**2)
-        rays = self._rays(camera)
-        seen = rays @ unit(bust_mm).astype(np.float32) > cosine
+        head, cam_from_head = self.head(actor.person), cam_from_rig @ actor.rig_from_head
+        poses, _ = head.pose([actor])
+        outline = cam_from_head.apply((_outline(head, actor) - head.origin_mm) @ FACE_FROM_HEAD)
+        tile_from_cam = rotation_towards(cam_from_head.translation_mm, np.array([1.0, 0, 0]))
+        outline = outline @ tile_from_cam.T
+        if not outline[:, 2].min() > _MARGIN_MM:
+            raise GazeError("A person is touching a camera. Place them further from it.")
+        edges, margins = outline[:, :2] / outline[:, 2:], _MARGIN_MM / outline[:, 2:]
+        low, high = (edges - margins).min(axis=0), (edges + margins).max(axis=0)
+
+        x, y, z = cv2.split(cv2.transform(rays, tile_from_cam))
+        z = np.maximum(z, 1e-6)
+        x, y = x / z, y / z
+        seen = (x > low[0]) & (x < high[0]) & (y > low[1]) & (y < high[1])
         left, top, width, height = cv2.boundingRect(seen.astype(np.uint8))
         if min(width, height) < 2:
             return
         window = np.s_[top : top + height, left : left + width]
-        rays, seen = rays[window], seen[window]
-        pixel_angle = np.linalg.norm(np.diff(rays[::4], axis=1), axis=-1).min()
-        tile_from_cam = rotation_towards(bust_mm, np.array([1.0, 0, 0]))
-        turned = rays @ tile_from_cam.T.astype(np.float32)
-        flat = turned[..., :2] / np.maximum(turned[..., 2:], 0.1)
-        low, high = flat[seen].min(axis=0), flat[seen].max(axis=0)
-        span = float((high - low).max())
-        size = min(32 * int(1.15 * span / pixel_angle / 32 + 1), _LARGEST_TILE_PX)
-        focal = (size - 2) / span
-        centre = 0.5 - focal * low
-        matrix = np.array([[focal, 0, centre[0]], [0, focal, centre[1]], [0, 0, 1]])
+        x, y, seen = x[window], y[window], seen[window]
+        low = np.array([x[seen].min(), y[seen].min()])
+        span = np.array([x[seen].max(), y[seen].max()]) - low
+        pixel_angle = np.median(np.linalg.norm(np.diff(rays[window][::8], axis=1), axis=-1))
+        size = min(32 * int(span.max() / pixel_angle / 32 + 1), _LARGEST_TILE_PX)
+        focal = float((size - 2) / span.max())
+        cx, cy = (0.5 - focal * low).tolist()
+        pixel_from_cam = np.array([[focal, 0, cx], [0, focal, cy], [0, 0, 1]]) @ tile_from_cam
 
-        cam_from_rig = camera.upright_from_rig or Pose()
-        pixel_from_rig = matrix @ tile_from_cam @ cam_from_rig.rotation
-        shot = Shot(
-            actor, lighting, cam_from_rig.inverse().translation_mm[None], pixel_from_rig[None]
-        )
-        head = self.head(actor.person)
-        tile = self.painter.draw(head, head.pose([actor])[0], [shot], size, cut_out=True)[0][0]
-        places = (flat * focal + centre).astype(np.float32)
-        layer = cv2.remap(
-            np.ascontiguousarray(tile), places[..., 0], places[..., 1], cv2.INTER_LINEAR
-        )
+        lens = cam_from_rig.inverse().translation_mm
+        shot = Shot(actor, lighting, lens[None], (pixel_from_cam @ cam_from_rig.rotation)[None])
+        used = np.ceil(span * focal + 2).clip(0, size).astype(int).tolist()
+        tile = self.painter.draw(head, poses, [shot], size, cut_out_px=used)[0][0]
+        tile = np.ascontiguousarray(tile[: used[1], : used[0]])
+        layer = cv2.remap(tile, x * focal + cx, y * focal + cy, cv2.INTER_LINEAR)
         behind = frame[window] * (1 - layer[..., 3:] / np.float32(255))
         frame[window] = (behind + layer[..., :3] + 0.5).clip(0, 255)
+
+
+def _outline(head: Head, actor: Actor) -> Floats:
+    """Points in the face frame, of which all that is drawn lies within a margin."""
+    points = head.rest.vertices_mm[0, ::3]
+    if actor.hand is None:
+        return points
+    ends = hand_capsules(actor.hand, head.origin_mm).reshape(-1, 4)
+    balls = ends[:, None, :3] + ends[:, None, 3:] * np.vstack([np.eye(3), -np.eye(3)])
+    return np.vstack([points, balls.reshape(-1, 3)])
 
 
 def _rays(camera: Camera) -> Floats:  # (H, W, 3), of unit length, for the upright picture

@@ -26,8 +26,8 @@ from gazerig_export.render.renderer import Picture, Renderer
 Columns = dict[str, NDArray[Any]]
 
 # Deviations of the errors that a face finder makes.
-_CENTRE_ERROR_MM = 2.2
-_ROLL_ERROR_DEG = 2.2
+_CENTRE_ERROR_MM = 1.8
+_ROLL_ERROR_DEG = 2.0
 _SCALE_ERROR = 0.04
 _EYE_POINT_ERROR_MM = 0.55
 
@@ -74,7 +74,7 @@ def person_rows(renderer: Renderer, options: SetOptions, seed: int) -> Columns:
     matrices = np.tile(matrix, (*distances.shape, 1, 1))
     matrices[..., :2, :2] *= (distances / xgaze.DISTANCE_MM)[..., None, None]
     shots = list(map(Shot, actors, lightings, lenses, matrices @ cam_from_rig))
-    drawn = renderer.painter.draw(head, poses, shots, size, cut_out=False)
+    drawn = renderer.painter.draw(head, poses, shots, size)
 
     dice = Dice("sensor", seed)
     pictures, scales = _through_sensor(drawn, options, dice)
@@ -112,7 +112,7 @@ def person_rows(renderer: Renderer, options: SetOptions, seed: int) -> Columns:
 def _cameras(
     dice: Dice, options: SetOptions, rig_from_head: Rotations
 ) -> tuple[Floats, Rotations, Floats]:
-    """Normalized cameras as a face finder would aim them: (F, V) of position, rotation, distance."""
+    """Normalized cameras as a face finder would aim them: positions, rotations and distances."""
     shape = options.frames, options.views
     angles = [scenes.draw_head_angles_deg(dice, options.poses) for _ in np.ndindex(shape)]
     pitch, yaw = np.radians(angles).T

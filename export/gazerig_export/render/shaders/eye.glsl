@@ -71,7 +71,7 @@ Eye trace_eye(int index, vec3 origin, vec3 ray, float blur, vec3 probe_light, ve
     vec2 on_iris = local.xy + bent.xy * max(local.z - iris_depth, 0.0) / max(-bent.z, 0.15);
     vec3 iris = iris_albedo(on_iris, side, centre.w, blur, eye.pupil);
     // The sclera overlaps the cornea above and below, so the iris looks a little wider than tall.
-    float limbus = local.z > 0.0 ? length(local.xy * vec2(1.0, 1.04)) - iris_radius : ball_radius;
+    float limbus = local.z > 0.0 ? length(local.xy * vec2(1.0, 1.025)) - iris_radius : ball_radius;
     float white = ramp(-limbus_blur - 0.3 * blur, limbus_blur + 0.3 * blur, limbus);
     white *= mix(white, 1.0, 0.4) * (0.8 + 0.2 * ramp(0.0, 1.6, limbus));
     vec3 albedo = mix(iris, sclera_albedo(local, side), white);
@@ -81,14 +81,14 @@ Eye trace_eye(int index, vec3 origin, vec3 ray, float blur, vec3 probe_light, ve
     vec3 shaded = normalize(mix(dish, normalize(ball_normal + vec3(0.0, 0.0, 0.35)), white));
     vec3 point = centre.xyz + arm;
     float from_upper = margin_distance(2 * index, point), from_lower = margin_distance(2 * index + 1, point);
-    float open = (1.0 - lid_shadow * ramp(3.8, 0.2, from_upper)) * (1.0 - 0.3 * ramp(1.6, 0.1, from_lower));
-    open *= 1.0 - 0.45 * lid_shadow * ramp(7.0, 2.0, from_upper + from_lower);
+    float open = (1.0 - lid_shadow * ramp(4.2, 0.0, from_upper)) * (1.0 - 0.2 * ramp(1.2, 0.1, from_lower));
+    open *= 1.0 - lid_shadow * ramp(8.0, 1.0, from_upper + from_lower) * (arm.x * side > 0.0 ? 0.6 : 0.15);
     vec3 soft = probe_light * max(0.25 + 0.5 * dot(shaded, probe_lean), 0.05) * open;
-    eye.material = Material(range, shaded, albedo, soft, 0.8, mix(open, 1.0, 0.25), 0.0, 1.0);
+    eye.material = Material(range, shaded, albedo, soft, 0.8, mix(open, 1.0, 0.15), 0.0, 1.0);
 
     // Tears pool along the lower lid, and turn its reflection upwards.
     float meniscus = ramp(0.75, 0.35, from_lower);
-    vec2 ripple = white * 0.07 * vec2(noise(local.xy * 0.9 + pattern), noise(local.yx * 0.9 + pattern));
+    vec2 ripple = white * 0.11 * vec2(noise(local.xy * 0.9 + pattern), noise(local.yx * 0.9 + pattern));
     eye.mirror_normal = normalize(normal + vec3(ripple, 0.0) + vec3(0.0, 0.8 * meniscus, 0.0));
     vec3 mirrored = reflect(ray, eye.mirror_normal);
     float ahead = max(dot(mirrored, ball_normal), 0.0);

@@ -24,10 +24,10 @@ void main() {
     vec3 sideways = vec3(lid < 2 ? -1.0 : 1.0, 0.0, 0.0);
     vec3 away = normalize(cross(radial + vec3(0.0, 0.0, 0.5), vec3(1.0, 0.0, 0.0))) * (upper ? 1.0 : -1.0);
 
-    float clump = noise(vec2(along * 22.0, strand.x * 5.0) + pattern) * (0.12 + 0.25 * mascara);
-    vec3 start = normalize(radial + vec3(0.0, 0.0, 0.7) + sideways * (0.15 + clump + 0.3 * (luck.y - 0.5)));
-    start += away * ((upper ? 0.35 * mascara - lash_droop : 0.3) + 0.35 * (luck.z - 0.5));
-    vec3 bend = away * (upper ? 0.55 * lash_curl + 0.35 * mascara : 0.3);
+    float clump = noise(vec2(along * 22.0, strand.x * 5.0) + pattern) * (0.2 + 0.35 * mascara);
+    vec3 start = radial + vec3(0.0, 0.0, 0.5) + sideways * (lash_sweep * along + clump + 0.3 * (luck.y - 0.5));
+    start = normalize(start) + away * ((upper ? 0.25 * mascara - lash_droop * (0.6 + 0.8 * along) : 0.35) + 0.5 * (luck.z - 0.5));
+    vec3 bend = away * (upper ? 0.55 * lash_curl + 0.25 * mascara : 0.3);
     float size = lash_length * (1.0 + 0.25 * mascara) * (upper ? 1.0 : 0.6) * (0.55 + 0.45 * luck.w);
     size *= 0.45 + 0.55 * ramp(0.1, 0.6, along);
     vec3 root = edge + radial * (1.2 + 0.4 * luck.w) + away * (upper ? 0.3 + 0.5 * luck.y : 0.9);

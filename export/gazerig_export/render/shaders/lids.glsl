@@ -3,7 +3,7 @@
 layout(binding = 4) uniform sampler2D colour_map;
 layout(binding = 5) uniform sampler2D relief_map;
 
-vec3 wet_tissue() { return mix(vec3(0.5, 0.2, 0.17), skin_colour * vec3(1.0, 0.65, 0.7), 0.45); }
+vec3 wet_tissue() { return mix(vec3(0.45, 0.21, 0.18), skin_colour * vec3(0.9, 0.65, 0.7), 0.5); }
 
 // `mean` is the place on the mean face, and `d` the distance from the margin: negative within it.
 void paint_lids(inout Material m, inout vec2 slope, vec3 mean, float d, float blur) {
@@ -15,7 +15,7 @@ void paint_lids(inout Material m, inout vec2 slope, vec3 mean, float d, float bl
     float wobble = noise(mean.xy * vec2(0.22, 0.4) + pattern), speckle = noise(mean.xy * vec2(1.6, 0.8) + pattern);
     float over_eye = ramp(-0.12, 0.15, t) * ramp(1.3, 0.95, t);
 
-    float socket = ramp(13.0, 2.0, d) * (0.55 + 0.2 * wobble) + 0.7 * bell(t + 0.05, 0.25) * ramp(13.0, 3.0, d);
+    float socket = ramp(13.0, 2.0, d) * (0.55 + 0.2 * wobble) + 0.9 * bell(t + 0.05, 0.3) * ramp(17.0, 6.0, d) * ramp(0.5, 5.0, d);
     float trough = lower * bell(d - trough_depth * (0.55 + 0.75 * clamp(t, 0.0, 0.8)) - 0.6 * wobble, 1.7);
     trough *= ramp(-0.2, 0.05, t) * ramp(1.15, 0.4, t);
     m.albedo *= pow(vec3(0.62, 0.55, 0.58), vec3(socket_shade * socket + trough_shade * trough));
@@ -31,22 +31,28 @@ void paint_lids(inout Material m, inout vec2 slope, vec3 mean, float d, float bl
     folds += lower * over_eye * lower_crease * bell(from_lower, width + 0.15);
     float crepe = noise(vec2(mean.x * 0.2, d * 1.3) + pattern);
     folds += lines * (0.05 + 0.2 * wrinkles) * max(crepe, 0.0);
-    slope.y += lines * (0.06 + 0.2 * wrinkles) * crepe;
+    slope += lines * (0.08 + 0.2 * wrinkles) * vec2(0.5 * speckle, crepe);
+    slope += 0.35 * ramp(0.3, -0.3, d) * vec2(speckle, crepe);
     m.albedo *= pow(vec3(0.33, 0.25, 0.23), vec3(folds));
     m.gloss *= 1.0 - min(folds, 1.0);
 
     float wet = ramp(margin_width + 0.3, margin_width - 0.3, d);
     vec3 rim = mix(wet_tissue(), mix(skin_colour, vec3(0.7, 0.5, 0.45), 0.35), margin_paleness * ramp(0.05, 0.3, t));
-    m.albedo = mix(m.albedo, rim * mix(1.0, 0.5, upper * ramp(0.05, 0.25, t)), wet);
+    m.albedo = mix(m.albedo, rim * mix(1.0, 0.4, upper) * (1.0 - 0.4 * bell(t, 0.12) * (1.0 - corner_paleness)), wet);
     float within = ramp(0.0, -0.35, d);
-    vec3 inside = mix(wet_tissue() * (1.0 + 0.2 * speckle), sclera_colour * vec3(0.8, 0.62, 0.58), ramp(0.06, 0.2, t));
+    vec3 inside = mix(wet_tissue() * (1.0 + 0.2 * speckle), sclera_colour * vec3(0.8, 0.62, 0.58), max(ramp(0.04, 0.14, t), 0.8 * corner_paleness));
+    inside *= 1.0 - 0.55 * max(bell(d, 0.3) * (1.0 - corner_paleness), ramp(0.6, 0.9, t));
     m.albedo = mix(m.albedo, inside, within);
     m.gloss = mix(m.gloss, 1.2 * (1.0 - 0.8 * upper * (1.0 - within)), wet);
-    m.roughness = mix(m.roughness, 0.22, wet);
+    m.roughness = mix(m.roughness, 0.2, wet);
 
     float lashed = ramp(0.06, 0.3, t) * ramp(1.14, 1.0, t);
-    float roots = upper * min(0.4 + 0.45 * lash_density, 0.95) * bell(d - 1.0, 0.95) * (1.0 + 0.15 * speckle);
-    roots += lower * 0.45 * lower_lash_density * bell(d - margin_width - 0.45, 0.5) * (1.0 + 0.6 * speckle) * ramp(0.1, 0.6, t);
+    // Lashes shade the skin about them, most of all at the outer corner.
+    float beneath = upper * bell(d, 3.0) * ramp(0.0, 0.5, t) + lower * 0.8 * bell(d - 1.6, 2.0) * ramp(0.0, 0.75, t);
+    beneath = beneath * ramp(1.3, 1.0, t) + 1.2 * bell(t - 1.08, 0.17) * bell(d, 4.5);
+    m.albedo *= pow(vec3(0.6, 0.55, 0.55), vec3(beneath * lash_shade * (0.8 + 0.7 * mascara)));
+    float roots = upper * min(0.45 + 0.45 * lash_density, 0.96) * ramp(1.5 + 0.9 * t, 0.7, d - 0.3 * speckle);
+    roots += lower * 0.3 * lower_lash_density * bell(d - margin_width - 0.5, 0.7) * (1.0 + 0.9 * speckle) * ramp(0.1, 0.7, t);
     float liner_edge = 1.2 + liner_upper * (0.4 + 0.8 * clamp(t, 0.0, 1.0));
     float liner = upper * min(2.0 * liner_upper, 0.95) * ramp(liner_edge + 0.4, liner_edge - 0.4, d);
     liner += lower * 0.85 * liner_lower * bell(d - 1.6 + liner_lower, 1.0);

@@ -11,6 +11,7 @@ uniform float crease, crease_shade, second_crease, lower_crease, margin_width, m
 uniform float ball_radius, cornea_radius, cornea_depth, iris_radius, iris_depth;
 uniform vec3 iris_colour, iris_inner_colour, sclera_colour;
 uniform float iris_infrared, iris_fibres, limbal_ring, limbus_blur, sclera_redness, lid_shadow;
+uniform float corner_paleness;
 uniform vec2 pupil_shift;  // outwards and upwards
 
 uniform vec3 hair_colour, hair_centre, hair_radii;
@@ -19,7 +20,8 @@ uniform float hair_opening, hair_parting;     // radians about the head
 uniform float hair_volume, hair_curl, beard;
 uniform vec3 brow_colour, lash_colour;
 uniform float brow_height, brow_arch, brow_tail, brow_start, brow_end, brow_thickness, brow_density;
-uniform float lash_length, lash_curl, lash_droop, lash_density, lower_lash_density;
+uniform float lash_length, lash_curl, lash_droop, lash_sweep, lash_shade;
+uniform float lash_density, lower_lash_density;
 
 uniform float mascara, liner_upper, liner_lower, eye_shadow;
 uniform vec3 eye_shadow_colour;

@@ -18,7 +18,7 @@ struct Material {
 
 vec3 under_infrared(vec3 albedo) {
     // Melanin and dyes absorb little there, so all skins and hairs draw together.
-    return mix(albedo, vec3(0.62 * pow(max(albedo.r, 1e-4), 0.36)), infrared);
+    return mix(albedo, vec3(0.68 * pow(max(albedo.r, 1e-4), 0.45)), infrared);
 }
 
 // For things that stand clear of the face.
@@ -65,9 +65,9 @@ float highlight(Material m, vec3 to_lens, vec3 towards, float radius) {
     return 0.25 * lobe * fresnel * facing / (0.25 + 0.75 * facing * max(dot(m.normal, to_lens), 0.0));
 }
 
-vec3 lit(Material m, vec3 to_lens, vec3 flash, float lamp_seen) {
+vec3 shaded_radiance(Material m, vec3 to_lens, vec3 flash, float lamp_seen) {
     // Red travels furthest under the skin, so it wraps round and bleeds into shadows.
-    const vec3 WRAP = vec3(0.2, 0.1, 0.07);
+    const vec3 WRAP = vec3(0.17, 0.11, 0.09);
     vec3 facing = max((dot(m.normal, lamp_towards[0].xyz) + WRAP) / (1.0 + WRAP), 0.0);
     vec3 lamp = lamp_strength[0].rgb * lamp_seen * m.shade;
     float flashed = flash_strength * m.shade * mix(m.open, 1.0, 0.6);

@@ -16,14 +16,14 @@ float brow(vec2 p, vec2 q) {
     float middle = brow_height + brow_arch * sin(0.5 * PI * clamp(t / 0.62, 0.0, 1.0));
     middle += 0.9 * noise(pattern + p.x / 35.0) - (brow_tail + 0.5 * brow_arch) * square(max(t - 0.55, 0.0) / 0.45);
     float across = (p.y - middle) / (brow_thickness * mix(1.0, 0.35, ramp(0.45, 1.05, t)));
-    float ragged = 0.05 * brow_thickness * noise(q / 1.6);
+    float ragged = 0.04 * brow_thickness * noise(q / 1.3);
     float density = ramp(1.35, 0.45, abs(across) + ragged) * ramp(-0.12, 0.14, t) * ramp(1.08, 0.7, t);
     density = brow_density * (density + 0.12 * bell(across, 1.8) * ramp(1.2, 0.9, t) * ramp(-0.4, 0.0, t));
     // Hairs stand up at the brow's head, and lie along its tail.
     vec2 local = vec2(x, p.y - middle);
-    float upright = noise(vec2(1.9, 0.25) * vec2(local.x - 0.5 * local.y, local.y) + pattern + sign(p.x) * 9.0);
-    float lying = noise(vec2(0.22, 2.0) * vec2(local.x, local.y - 0.3 * local.x) + pattern + sign(p.x) * 9.0);
-    return clamp(density * (0.95 + 0.75 * mix(upright, lying, ramp(0.05, 0.3, t))), 0.0, 0.97);
+    float upright = noise(vec2(2.3, 0.35) * vec2(local.x - 0.5 * local.y, local.y) + pattern + sign(p.x) * 9.0);
+    float lying = noise(vec2(0.4, 2.5) * vec2(local.x, local.y - 0.3 * local.x) + pattern + sign(p.x) * 9.0);
+    return clamp(density * (0.95 + 0.5 * mix(upright, lying, ramp(0.05, 0.3, t))), 0.0, 0.97);
 }
 
 float lips(vec2 p) {
@@ -55,11 +55,14 @@ void main() {
 
     float coarse = noise(q / 19.0), medium = noise(q / 6.0), fine = noise(q / 2.1), grain = noise(q * 1.2);
     vec3 colour = skin_colour * (1.0 + skin_blotches * (0.07 * coarse + 0.05 * medium + 0.045 * fine + 0.05 * grain));
+    // Faces differ in broad patches that are alike on both sides, most of all about the eyes.
+    float patches = noise(folded / vec2(17.0, 11.0) + pattern) + 0.6 * noise(folded / vec2(9.0, 4.5) + pattern);
+    colour *= exp(skin_blotches * patches * (0.05 + 0.15 * blob(folded, vec2(33.0, 36.0), vec2(30.0, 20.0))));
     float flush = blob(folded, vec2(42.0, 2.0), vec2(22.0, 18.0)) + blob(p, vec2(0.0, 3.0), vec2(14.0));
     flush += ramp(125.0, 140.0, folded.x) + 0.45 * noise(q / 11.0 + 40.0);
     colour *= pow(vec3(0.98, 0.8, 0.82), vec3(flush * skin_flush));
-    float spots = noise(q / 1.3 + 70.0) + 0.35 * noise(q / 3.1 + 20.0);
-    float freckles = skin_freckles * ramp(0.45, 1.0, spots) * (0.3 + blob(p, vec2(0.0, 15.0), vec2(55.0, 25.0)));
+    float spots = noise(q / vec2(1.0, 1.3) + 70.0) + 0.35 * noise(q / 3.1 + 20.0);
+    float freckles = 0.7 * skin_freckles * ramp(0.45, 1.0, spots) * (0.3 + blob(p, vec2(0.0, 15.0), vec2(55.0, 25.0)));
     float moles = 2.0 * ramp(1.17, 1.3, spots);
     colour *= pow(vec3(0.68, 0.55, 0.45), vec3(freckles + moles));
 

@@ -25,11 +25,13 @@ float hair_strands(vec3 local) {
     sweep += (0.015 + 0.06 * hair_curl) * noise(vec2(around * 7.0, y * (0.02 + 0.08 * hair_curl)) + pattern);
     float locks = noise(vec2(sweep * 17.0, y * 0.015) + pattern);
     float strands = noise(vec2(sweep * 110.0, y * 0.04) + pattern);
-    float aside = abs(around - 0.4 * hair_parting) / hair_opening;
+    float aside = abs(around - 0.25 * hair_parting) / hair_opening;
     float front = min(fringe + 25.0 * hair_parting * around, hairline + 6.0 - 42.0 * square(aside));
-    float edge = mix(front, hair_length, ramp(0.9, 1.25, aside + 0.07 * locks + 0.04 * strands));
+    float edge = mix(front, hair_length, ramp(0.9, 1.25, aside + 0.09 * locks + 0.07 * strands));
     edge = min(edge, mix(edge, -20.0, ramp(1.7, 2.2, abs(around))));
-    return y + 6.0 * locks + 7.0 * strands > edge + 4.0 ? 0.55 * locks + 0.6 * strands : -3.0;
+    // Hair thins towards its ends, into strands that are finer than a sample.
+    float wisps = hash(ivec2(floor(vec2(sweep * 500.0, y * 0.4))));
+    return y + 7.0 * locks + 5.0 * strands + 12.0 * wisps * wisps > edge + 9.0 ? 0.55 * locks + 0.6 * strands : -3.0;
 }
 
 void trace_hair(inout Prop nearest, vec3 origin, vec3 ray) {

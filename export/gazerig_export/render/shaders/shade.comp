@@ -83,14 +83,14 @@ vec4 radiance(View view, Probes probes, ivec2 corner, ivec2 sample_at) {
         lamp_seen = lamp_visibility(point, on_eye ? eye.mirror_normal : m.normal, spin);
         lamp_seen *= glasses_transmittance(point, towards, lamp_towards[0].w) * hair_transmittance(point, towards);
         if (wears_glasses > 0.0) m.soft *= mix(1.0, glasses_transmittance(point, vec3(0.0, 0.45, 0.89), 0.35), 0.7);
-        colour = lit(m, -ray, flash, lamp_seen);
+        colour = shaded_radiance(m, -ray, flash, lamp_seen);
     }
     if (on_eye) {
         colour += eye.mirrors * surroundings(reflect(ray, eye.mirror_normal), flash, 0.2 * blur, lamp_seen);
         colour += eye.pupil * view.backdrop.w * flash_strength;
     }
     vec3 on_lashes = sky_light(-ray) + flash_strength + 0.5 * lamp_strength[0].rgb;
-    colour = mix(colour, (lash_colour * (1.0 - mascara) + 0.006 + 0.06 * infrared) * on_lashes, lashes * float(met));
+    colour = mix(colour, (lash_colour * (1.0 - mascara) + 0.006 + 0.06 * infrared) * on_lashes, lashes);
 
     if (through && met) {
         vec3 bulge = vec3(glass.place * vec2(glass.side, 1.0) * lens_curvature, 0.0);
@@ -101,11 +101,11 @@ vec4 radiance(View view, Probes probes, ivec2 corner, ivec2 sample_at) {
         colour *= mix(lens_transmittance, 0.9, infrared) * (1.0 - 0.3 * ramp(-1.2, -0.3, edge));
         colour += mirrors * surroundings(reflect(straight, normal), flash, 0.012, 1.0);
     }
-    return vec4(colour, float(met));
+    return vec4(colour, met ? 1.0 : lashes);
 }
 
 vec3 developed(vec3 exposed) {
-    vec3 curved = 0.25 * pow(max(exposed, 1e-6) / 0.25, vec3(contrast));
+    vec3 curved = 0.25 * pow((max(exposed, 0.0) + 0.003) / 0.25, vec3(contrast));
     vec3 over = max(curved - 0.6, 0.0);
     curved = min(curved, 0.6) + over / (1.0 + 2.3 * over);
     return min(1.055 * pow(curved, vec3(1.0 / 2.4)) - 0.055, 12.92 * curved + step(0.0031, curved));
@@ -127,13 +127,13 @@ void main() {
     float miss = min(
         length(cross(eye_centre[0].xyz - view.lens.xyz, ray)),
         length(cross(eye_centre[1].xyz - view.lens.xyz, ray)));
-    int count = miss < 22.0 + 14.0 * wears_glasses ? 4 : 2;
+    int count = miss < 32.0 + 6.0 * wears_glasses ? 4 : 2;
     vec4 sum = vec4(0.0);
     for (int k = 0; k < count; k++) {
         sum += radiance(view, probes, 2 * corner, 2 * pixel + ivec2(k & 1, (k + (k >> 1)) & 1));
     }
     float cover = sum.a / float(count);
-    vec3 colour = developed(sum.rgb * view.flash.w / (cut_out ? max(sum.a, 1.0) : float(count)));
+    vec3 colour = developed(sum.rgb * view.flash.w / (cut_out ? max(sum.a, 1e-3) : float(count)));
     colour = mix(colour, colour.ggg, infrared) * (cut_out ? cover : 1.0);
     imageStore(pictures, corner + pixel, vec4(colour.bgr, cover));
 }

@@ -13,13 +13,13 @@ void main() {
     for (int k = 0; k < SKY_DIRECTIONS; k++) {
         vec3 seen = point * basis(sky_direction(k));
         vec2 at = (0.5 + 0.5 * seen.xy / SHADOW_RADIUS) * float(size);
-        float lit = 0.0;
+        float open = 0.0;
         for (int tap = 0; tap < 4; tap++) {
             ivec2 texel = clamp(ivec2(at - 0.5) + ivec2(tap & 1, tap >> 1), 0, size - 1);
             float depth = texelFetch(sheet, texel + size * ivec2(k % 8, k / 8), 0).r;
-            lit += 0.25 * ramp(2.5, 0.3, shadow_height(depth) - seen.z);
+            open += 0.25 * ramp(2.5, 0.3, shadow_height(depth) - seen.z);
         }
         bool mapped = max(abs(seen.x), abs(seen.y)) < SHADOW_RADIUS;
-        visibility[vertex * SKY_DIRECTIONS + k] = mapped ? lit : 1.0;
+        visibility[vertex * SKY_DIRECTIONS + k] = mapped ? open : 1.0;
     }
 }
