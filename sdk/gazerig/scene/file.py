@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Meta, Struct, structs
 
 from gazerig.errors import GazeError
-from gazerig.files import PathLike, read_yaml, validate
+from gazerig.files import PathLike, check_version, read_yaml, validate
 from gazerig.geometry import Floats, Pose, unit
 from gazerig.scene.faces import plane_axes
 from gazerig.scene.screen import Screen, size_from_diagonal
@@ -105,12 +105,8 @@ def read_scene(
 def read_typed(path: PathLike, kind: type[T], newest: int) -> T:
     """A YAML file that someone typed."""
     data = read_yaml(path) or {}
-    version = data.get("format_version") if isinstance(data, dict) else None
-    if isinstance(version, int) and version > newest:
-        raise GazeError(
-            f"{path} has format version {version}, but this gazerig reads up to {newest}. "
-            "Upgrade gazerig."
-        )
+    if isinstance(data, dict):
+        check_version(data.get("format_version"), newest, path)
     try:
         return validate(data, kind, path)
     except GazeError as error:
