@@ -10,6 +10,12 @@
 
 namespace gazerig {
 
+#ifdef __CUDA_ARCH__
+constexpr int kArch = __CUDA_ARCH__;
+#else
+constexpr int kArch = 0;
+#endif
+
 constexpr int kWarp = 32;
 constexpr int kTileRows = 16;
 constexpr int kChunkColumns = 32;

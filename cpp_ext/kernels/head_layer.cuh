@@ -159,9 +159,9 @@ struct Block {
   }
 };
 
-// The lean variants leave registers for the blocks of the next layers.
+// The lean variants leave registers for more blocks. Volta's sums are too large for that.
 template <class Format, int Groups>
-constexpr int kBlocksPerMultiprocessor = Groups == 1 && Format::kPieces < 4 ? 2 : 1;
+constexpr int kBlocksPerMultiprocessor = Groups == 1 && kArch >= 800 && Format::kPieces < 4 ? 2 : 1;
 
 // Grid: (passes over the weights, tiles). Passes come first, so that they meet in the cache.
 template <class Format, int Groups>
@@ -199,7 +199,7 @@ __global__ void __launch_bounds__(kWarp* kMaxWarps<Groups>, kBlocksPerMultiproce
   }
   __syncthreads();
 
-  if (Groups == 1 && layer.staged) {
+  if (kArch >= 900 && Groups == 1 && layer.staged) {
     block.template multiply_input<true>(staged_w);
   } else {
     block.template multiply_input<false>(w);

@@ -59,7 +59,7 @@ const char* launch_layers(const GazerigHead& head, const char* weights, LayerArg
 
   // The code's target decides, not the device: older code on a new GPU lacks the waits.
   const bool overlap = compiled.ptxVersion >= 90;
-  const bool stage = overlap && Groups == 1 && layer.vectors <= kGroupVectors;
+  const bool stage = overlap && layer.vectors <= kGroupVectors;
   if (overlap && Groups == 1) {
     RETURN_IF_FAILED(
         cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_limit));

@@ -55,33 +55,54 @@ def open_runner(bundle: Bundle, backend: str, precision: Precision, options: Opt
     return import_module(f"{__name__}.{backend}").Runner(bundle, precision, options)
 
 
-def choose(bundle: Bundle, backend: str, precision: str, options: Options) -> Choice:
-    """The fastest match that passes the golden check. Only `auto` ever falls back."""
+def precisions(bundle: Bundle, backend: str) -> list[Precision]:
+    """Those of a bundle's variants that a backend can run, fastest first."""
+    found = [p for p in PREFERENCE[backend] if bundle.has_graph(p, gpu=backend != CPU_BACKEND)]
+    if backend == "torch":
+        # Its int8 is the fp16 backbone with the int8 head.
+        manifest = bundle.manifest
+        int8 = manifest.head is not None and "fp16" in found and "int8" in manifest.variants
+        return [p for p in PREFERENCE[backend] if (int8 if p == "int8" else p in found)]
+    return found
+
+
+def candidates(bundle: Bundle, backends: list[str], precision: str) -> list[tuple[str, Precision]]:
+    """Each backend with each precision that matches, fastest first. There is at least one."""
     variants = bundle.manifest.variants
     if precision != "auto" and precision not in variants:
         raise GazeError(
             f"{bundle.folder} has no {precision!r} variant. Choose auto, {', '.join(variants)}; "
             "int8 is made by `gazerig export --int8 IMAGES`."
         )
-    candidates = [
-        (name, variant)
-        for name in usable_backends(backend)
-        for variant in PREFERENCE[name]
-        if precision in ("auto", variant) and bundle.has_graph(variant, gpu=name != CPU_BACKEND)
+    found = [
+        (name, p) for name in backends for p in precisions(bundle, name) if precision in ("auto", p)
     ]
-    if not candidates:
+    if not found and backends == ["torch"] and precision == "int8":
         raise GazeError(
-            f"{bundle.folder} has no {precision} graph for the {backend} backend, as it drifted "
-            "too far. Choose another precision, or export with a larger --max-drift-deg."
+            "On the torch backend int8 is an fp16 backbone with an int8 fusion head, and "
+            f"{bundle.folder} lacks one of them. Use another precision, or the tensorrt backend."
         )
-    for name, variant in candidates[:-1]:
+    if not found:
+        raise GazeError(
+            f"{bundle.folder} has no {precision} graph for the {backends[0]} backend, as it "
+            "drifted too far. Choose another precision, or export with a larger --max-drift-deg."
+        )
+    return found
+
+
+def choose(bundle: Bundle, backend: str, precision: str, options: Options) -> Choice:
+    """The fastest match that passes the golden check. Only `auto` ever falls back."""
+    *first, last = candidates(bundle, usable_backends(backend), precision)
+    for name, variant in first:
         # A damaged file is refused, never passed over.
-        bundle.graph(variant, gpu=name != CPU_BACKEND)
+        bundle.weights(variant)
+        if bundle.has_graph(variant, gpu=name != CPU_BACKEND):
+            bundle.graph(variant, gpu=name != CPU_BACKEND)
         try:
             return _checked(bundle, name, variant, options)
         except GazeError as error:
             _log.warning("Not using %s in %s: %s", name, variant, error)
-    return _checked(bundle, *candidates[-1], options)
+    return _checked(bundle, *last, options)
 
 
 def _checked(bundle: Bundle, backend: str, precision: Precision, options: Options) -> Choice:

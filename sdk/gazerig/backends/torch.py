@@ -7,7 +7,6 @@ from typing import Any
 from gazerig.backends import cuda
 from gazerig.backends.base import Options
 from gazerig.bundle import Bundle, Precision
-from gazerig.errors import GazeError
 from gazerig.geometry import Floats
 
 
@@ -19,6 +18,10 @@ def unavailable() -> str | None:
             f"it needs {' and '.join(missing)}. "
             'Run `pip install ".[torch]"` in the gazerig checkout.'
         )
+    from importlib.metadata import version
+
+    if version("torch").endswith("+cpu"):
+        return f"torch {version('torch')} is for CPUs only. Install a build of torch for CUDA."
     return None
 
 
@@ -29,17 +32,7 @@ class Runner:
         from gazerig.backends.cuda.runner import CudaRunner
         from gazerig.backends.cudnn.network import CudnnNetwork
 
-        if precision == "int8" and bundle.manifest.head is None:
-            raise GazeError(
-                "On the torch backend only a fusion head runs in int8, and a "
-                f"{bundle.manifest.family} model has none. Use fp16, or the tensorrt backend."
-            )
         backbone: Precision = "fp16" if precision == "int8" else precision
-        if not bundle.has_graph(backbone, gpu=True):
-            raise GazeError(
-                f"The torch backend needs the {backbone} variant, which {bundle.folder} lacks. "
-                "Use fp32."
-            )
         paths = bundle.graph(backbone, gpu=True), bundle.weights(backbone)
         self._runner = CudaRunner(
             bundle, precision, options, lambda device, owner: CudnnNetwork(device, owner, *paths)

@@ -37,7 +37,8 @@ class Engine:
         self._device, self._kernels = device, kernels if is_rtx() else None
         self._runtime = trt().Runtime(logger())
         self._engine = checked(self._runtime.deserialize_cuda_engine(data), "load the engine")
-        self._settings = self._compiled = None
+        self._compiled: Any = None
+        self._saved_bytes = 0
         owner.callback(self._release)
         self._stream = device.stream(owner)
         self._settings = trt().ExecutionContextAllocationStrategy.USER_MANAGED

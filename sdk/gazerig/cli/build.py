@@ -1,0 +1,54 @@
+"""`gazerig build`: TensorRT engines for this GPU."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gazerig.errors import GazeError
+
+
+def command(
+    model: Annotated[
+        str | None, typer.Argument(help="A bundle's folder, or a built-in model's name.")
+    ] = None,
+    precision: Annotated[str, typer.Option(help="auto is the one that Tracker takes.")] = "auto",
+    engine: Annotated[
+        Path | None,
+        typer.Option(help="Write the whole network as one file, for trtexec, DeepStream or C++."),
+    ] = None,
+    max_batch: Annotated[
+        int | None, typer.Option(min=1, max=256, help="That file's largest batch. Default: 1.")
+    ] = None,
+    device: Annotated[int, typer.Option(help="The GPU's number.")] = 0,
+) -> None:
+    """Build, check and cache a model's TensorRT engine, so that its first use need not."""
+    from gazerig import backends
+    from gazerig.backends.base import Options
+    from gazerig.bench.timing import random_inputs
+    from gazerig.bundle import Bundle
+    from gazerig.files import atomic, cache_folder
+
+    if max_batch is not None and engine is None:
+        raise GazeError("--max-batch belongs to --engine. Cached engines take any batch size.")
+    bundle = Bundle.open(model)
+    choice = backends.choose(bundle, "tensorrt", precision, Options(device=device))
+    try:
+        choice.runner.run(random_inputs(bundle.manifest, 2))  # checks the profile for batches
+    finally:
+        choice.runner.close()
+    error_deg, place = choice.golden_error_deg, cache_folder("engines")
+
+    if engine is not None:
+        from gazerig.backends.cuda.driver import open_device
+        from gazerig.backends.engines.library import plugin_path
+        from gazerig.backends.engines.standalone import build_standalone, check_standalone
+
+        gpu, place = open_device(device), engine
+        with atomic(engine) as scratch, scratch.open("wb") as file, gpu:
+            data = build_standalone(bundle, choice.precision, max_batch or 1, gpu)
+            error_deg = check_standalone(data, bundle, choice.precision, max_batch or 1, gpu)
+            file.write(data)
+        if bundle.manifest.head is not None:
+            typer.echo(f"Load this plugin before the engine: {plugin_path()}")
+    typer.echo(f"The {choice.precision} engine, {error_deg:.4f}° from the golden outputs: {place}")
