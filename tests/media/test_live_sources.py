@@ -5,12 +5,12 @@ from itertools import islice
 import cv2
 import numpy as np
 import pytest
-from media.footage import Server, flat
 
 from gazerig import Camera, GazeError, Rig
 from gazerig.media import open_sources, stream
 from gazerig.media.live import Live
 from gazerig.media.sources import redacted
+from media.footage import Server, flat
 
 
 def until(moments, wanted):
@@ -134,7 +134,7 @@ def test_a_gstreamer_pipeline_gives_frames_and_restarts_when_it_ends(kind, caplo
 
 
 def test_a_wrong_gstreamer_pipeline_names_its_cause():
-    with pytest.raises(GazeError, match='no element "nosuchsrc"|python3-gi'):
+    with pytest.raises(GazeError, match=r'no element "nosuchsrc"|python3-gi'):
         open_sources(["gst:nosuchsrc"])
 
 

@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from media.footage import flat
 
 from gazerig import Camera, GazeError, Pose, Ray
 from gazerig.geometry.ray import FaceView
 from gazerig.media import Moment, open_sources
 from gazerig.media.overlay import draw_view
 from gazerig.media.overlay_file import OverlayFile
+from media.footage import flat
 
 CAMERA = Camera(np.array([[500.0, 0, 320], [0, 500, 240], [0, 0, 1]]), (640, 480))
 FACE = FaceView(CAMERA, Pose(), np.array([[280.0, 190], [360, 290]]))

@@ -2,10 +2,10 @@ import cv2
 import numpy as np
 import PIL.Image
 import pytest
-from media.footage import flat, write_video
 
 from gazerig import GazeError, Rig
 from gazerig.media import open_sources
+from media.footage import flat, write_video
 
 CORNER = flat(0)
 CORNER[:16, :16] = 255
@@ -148,5 +148,5 @@ def test_wrong_sources_are_refused_with_their_cause(tmp_path):
     ]:
         with pytest.raises(GazeError, match=message):
             read(*(tmp_path / name for name in names))
-    with pytest.raises(GazeError, match="2 camera.*1 source"):
+    with pytest.raises(GazeError, match=r"2 camera.*1 source"):
         read(video, rig=Rig.guess(2))

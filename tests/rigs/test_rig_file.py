@@ -1,7 +1,11 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.io import savemat
 from scipy.spatial.transform import Rotation
 
 from gazerig import Camera, GazeError, Pose, Rig
@@ -101,7 +105,8 @@ def test_a_file_saved_another_way_gives_the_same_rig(load, text):
     ("old", "new", "message"),
     [
         ("[-0.25, 0.08, 0.001, 0.002]", "[-0,25, 0,08, 0,001, 0,002]", "line 7.*decimal comma"),
-        ("[-0.25, 0.08, 0.001, 0.002]", "[-0,25,0,08,0,001,0,002]", "not a comma"),
+        ("[-0.25, 0.08, 0.001, 0.002]", "[-0,25,0,08,0,001,0,002]", "decimal comma"),
+        ("[-0.25, 0.08, 0.001, 0.002]", "[-0,25,0,8,0,1,0,2]", "not a comma"),
         ("fov_deg: 60", "fov_deg: 60,5", "fov_deg"),
         ("    mirrored", "\tmirrored", r"(?s)\\t.*line 13|line 13.*tab"),
         ("mirrored", "mirorred", "unknown field `mirorred`"),
@@ -124,6 +129,14 @@ def test_a_mistake_is_refused_with_its_file_and_cause(load, old, new, message):
     with pytest.raises(GazeError, match=message) as refusal:
         load(CABIN.replace(old, new))
     assert "rig.yaml" in str(refusal.value)
+
+
+def test_the_manuals_rig_files_load(load, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/rigs.md").read_text("utf-8")
+    cabin, resized = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
+    savemat(tmp_path / "camera.mat", {"K": [[900.0, 0, 960], [0, 900, 540], [0, 0, 1]]})
+    assert [camera.name for camera in load(cabin).cameras] == ["column", "pillar"]
+    assert load(resized).cameras[0].fitted((960, 540)).matrix[0, 0] == 450
 
 
 poses = st.builds(

@@ -21,7 +21,7 @@ _PANEL = "Cameras"
 SourcesArgument = Annotated[
     list[str],
     typer.Argument(
-        metavar="SOURCE...",
+        metavar="SOURCE",
         help="One for each camera: a photo, a folder of photos, a video, a device (0, "
         "/dev/video0), a stream's URL, or a GStreamer pipeline.",
     ),
@@ -68,6 +68,8 @@ MirroredOption = Annotated[
 ModelOption = Annotated[
     str | None, typer.Option(metavar="M", help="A built-in model's name, or a bundle's folder.")
 ]
+BackendOption = Annotated[str, typer.Option(help="auto, tensorrt, torch or openvino.")]
+PrecisionOption = Annotated[str, typer.Option(help="auto, fp32, fp16 or int8.")]
 
 
 def is_rig_file(argument: str) -> bool:

@@ -29,7 +29,7 @@ def command(
     arguments: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[FILE]... [SOURCE]...",
+            metavar="FILE|SOURCE",
             help="A rig file or calibration files; then, to check it, a source for each camera.",
         ),
     ] = None,

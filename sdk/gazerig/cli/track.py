@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gazerig.cli._inputs import (
+    BackendOption,
     DirectionOption,
     LensOption,
     MirroredOption,
     ModelOption,
+    PrecisionOption,
     RigOption,
     SourcesArgument,
     UnitsOption,
@@ -59,8 +61,8 @@ def command(
     max_skew_s: Annotated[
         float, typer.Option(min=0, help="Frames further apart in time are not one moment.")
     ] = 0.025,
-    backend: Annotated[str, typer.Option(help="auto, tensorrt, torch or openvino.")] = "auto",
-    precision: Annotated[str, typer.Option(help="auto, fp32, fp16 or int8.")] = "auto",
+    backend: BackendOption = "auto",
+    precision: PrecisionOption = "auto",
     units: UnitsOption = None,
     direction: DirectionOption = None,
     lens: LensOption = None,

@@ -12,7 +12,7 @@ from typing import IO, Any
 import msgspec
 
 from gazerig.errors import GazeError
-from gazerig.files import PathLike, validate
+from gazerig.files import PathLike, check_version, validate
 from gazerig.media import table
 from gazerig.media.moment import log
 from gazerig.media.record import FORMAT_VERSION, Record
@@ -142,12 +142,8 @@ def _csv_rows(lines: Iterator[str], path: PathLike) -> Iterator[tuple[int, dict[
 
 
 def _record(data: dict[str, Any], where: str) -> Record:
-    version = str(data.get("format_version"))
-    if version.isdecimal() and float(version) > FORMAT_VERSION:
-        raise GazeError(
-            f"{where} has format version {version}, but this gazerig reads up to "
-            f"{FORMAT_VERSION}. Upgrade gazerig."
-        )
+    version = validate(data.get("format_version", FORMAT_VERSION), int, f"{where}, format_version")
+    check_version(version, FORMAT_VERSION, where)
     record = validate(data, Record, where)
     if record.valid and not (record.origin_mm and record.direction and any(record.direction)):
         raise GazeError(f"{where} is marked valid, but lacks its origin or its direction.")

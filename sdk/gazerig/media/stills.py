@@ -66,7 +66,7 @@ def _stated_size(path: Path) -> tuple[int, int]:
 
 def _by_name(folders: Sequence[Path]) -> list[list[Path | None]]:
     """Each folder is a camera, and photos of one name are one moment."""
-    found = [_photos(folder) for folder in folders]
+    found = [photos_in(folder) for folder in folders]
     names = sorted(set().union(*found))
     if len(found) > 1 and len(names) == sum(map(len, found)):
         raise GazeError(
@@ -76,7 +76,7 @@ def _by_name(folders: Sequence[Path]) -> list[list[Path | None]]:
     return [[photos.get(name) for photos in found] for name in names]
 
 
-def _photos(folder: Path) -> dict[Path, Path]:
+def photos_in(folder: Path) -> dict[Path, Path]:
     named = {path.relative_to(folder): path for path in folder.rglob("*")}
     photos = {
         name: path

@@ -22,6 +22,7 @@ _MAX_DEPTH = 4
 # OpenCV's directive and tags are not YAML's, and `ros2 topic echo` ends a message with dashes.
 _NOT_YAML = re.compile(r"^%YAML[^\r\n]*|^---[ \r]*$|!!opencv-[\w-]+", re.MULTILINE)
 _LIST = re.compile(r"\[([^\[\]]*)\]")
+_LEADING_ZERO = re.compile(r"\b\d+,0\d+")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -140,13 +141,15 @@ def _refuse_decimal_commas(text: str, path: Path) -> None:
     text = re.sub(r"#.*", "", text)
     for found in _LIST.finditer(text):
         items = re.split(r"[,;]\s+|;", found[1].strip())
+        suspects = _LEADING_ZERO.findall(found[1])
         if len(items) > 1 and all(item.count(",") <= 1 for item in items):
-            for item in filter(_DECIMAL_COMMA.fullmatch, items):
-                line = text.count("\n", 0, found.start()) + 1
-                raise GazeError(
-                    f"{path}, line {line}: `{item}` looks like a number with a decimal comma. "
-                    "Write decimals with a point, and put a space after each comma in a list."
-                )
+            suspects += filter(_DECIMAL_COMMA.fullmatch, items)
+        if suspects:
+            line = text.count("\n", 0, found.start()) + 1
+            raise GazeError(
+                f"{path}, line {line}: `{suspects[0]}` looks like a number with a decimal comma. "
+                "Write decimals with a point, and put a space after each comma in a list."
+            )
 
 
 def _read_binary(path: Path) -> dict[str, Any]:

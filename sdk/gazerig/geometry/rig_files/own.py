@@ -10,7 +10,7 @@ import yaml
 from msgspec import Struct
 
 from gazerig.errors import GazeError
-from gazerig.files import PathLike, atomic, validate
+from gazerig.files import PathLike, atomic, check_version, validate
 from gazerig.geometry.angles import checked_floats, unit
 from gazerig.geometry.camera import GUESSED_FOV_DEG, Camera, checked_pose
 from gazerig.geometry.lens import Lens
@@ -78,12 +78,7 @@ def recognizes(document: Document) -> bool:
 
 def read(document: Document, hints: Hints) -> Rig:
     path = document.path
-    version = document.data.get("format_version")
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise GazeError(
-            f"{path} has format version {version}, but this gazerig reads up to {FORMAT_VERSION}. "
-            "Upgrade gazerig."
-        )
+    check_version(document.data.get("format_version"), FORMAT_VERSION, path)
     spec = validate(document.data, _Rig, path)
     with blaming(path):
         names = [spec.files] if isinstance(spec.files, str) else spec.files

@@ -1,0 +1,52 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from gazerig import GazeError, Pose, Rig
+from gazerig.cli import build_app
+from media.commands import CLIP, RIG
+
+
+def rig_command(*arguments):
+    result = CliRunner().invoke(build_app(), ["rig", *map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == 0
+    return result.stdout
+
+
+def changed(tmp_path, second_pose):
+    rig = Rig.load(RIG)
+    cameras = rig.cameras[0], replace(rig.cameras[1], cam_from_rig=second_pose(rig.poses[1]))
+    replace(rig, cameras=cameras).save(tmp_path / "changed.yaml")
+    return tmp_path / "changed.yaml"
+
+
+def test_a_true_rig_fits_its_recording_and_is_drawn(tmp_path):
+    assert "fit." in rig_command(RIG, *CLIP, "--frames", 8, "--draw", tmp_path / "rig.png")
+    assert cv2.imread(str(tmp_path / "rig.png")).std() > 10
+
+
+@pytest.mark.parametrize(
+    ("second_pose", "message"),
+    [
+        (Pose.inverse, "--direction"),
+        (lambda pose: Pose(pose.rotation, pose.translation_mm / 2.54), "--units"),
+        (lambda pose: Pose(cv2.Rodrigues(np.array([0.06, 0, 0]))[0]) @ pose, "has moved"),
+    ],
+)
+def test_a_wrong_rig_is_refused_with_the_likely_cause(tmp_path, second_pose, message):
+    with pytest.raises(GazeError, match=message):
+        rig_command(changed(tmp_path, second_pose), *CLIP, "--frames", 8)
+
+
+def test_estimated_poses_are_saved_and_near_the_true_ones(tmp_path):
+    unplaced = changed(tmp_path, lambda _: None)
+    assert "pose unknown" in rig_command(unplaced)
+    rig_command(unplaced, *CLIP, "--estimate", "--frames", 40, "--save", tmp_path / "new.yaml")
+    found, true = (Rig.load(p).poses[1].inverse() for p in (tmp_path / "new.yaml", RIG))
+    assert np.linalg.norm(found.translation_mm - true.translation_mm) < 80
+    assert np.degrees(np.linalg.norm(cv2.Rodrigues(found.rotation @ true.rotation.T)[0])) < 6
+    with pytest.raises(GazeError, match="would overwrite"):
+        rig_command(unplaced, "--save", unplaced)
