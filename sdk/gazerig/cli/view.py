@@ -10,10 +10,12 @@ from typing import Annotated
 import typer
 
 from gazerig.cli._inputs import (
+    BackendOption,
     DirectionOption,
     LensOption,
     MirroredOption,
     ModelOption,
+    PrecisionOption,
     RigOption,
     UnitsOption,
     load_rig,
@@ -47,8 +49,8 @@ def command(
     ] = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0,
-    backend: Annotated[str, typer.Option(help="auto, tensorrt, torch or openvino.")] = "auto",
-    precision: Annotated[str, typer.Option(help="auto, fp32, fp16 or int8.")] = "auto",
+    backend: BackendOption = "auto",
+    precision: PrecisionOption = "auto",
     units: UnitsOption = None,
     direction: DirectionOption = None,
     lens: LensOption = None,

@@ -69,7 +69,9 @@ class Guide:
         if self.stage != "running":
             return
         if self._due_s is None:
-            self._due_s = now_s + self._pace.settle_s
+            # The first target and the check come with words to read.
+            worded = self._index == 0 or self._steps[self._index].check
+            self._due_s = now_s + self._pace.settle_s * (3 if worded else 1)
         if now_s < self._due_s:
             return
         self._due_s = now_s + self._pace.sample_s

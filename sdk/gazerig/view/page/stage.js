@@ -32,6 +32,9 @@ export function draw({ guide, screen, hit, calibration }) {
   show($("result"), finished);
   stage.classList.toggle("at-camera", running && !guide.spot);
   stage.classList.toggle("running", running);
+  // Words would draw the eyes from the target while they are being measured.
+  const measuring = running && (guide.progress > 0 || (guide.step > 1 && !guide.check));
+  stage.classList.toggle("measuring", measuring);
 
   if (running) drawStep(guide);
   else {
@@ -44,8 +47,8 @@ export function draw({ guide, screen, hit, calibration }) {
 function drawStep({ spot, check, step, steps, progress }) {
   if (spot) place($("target"), ...spot);
   stage.style.setProperty("--progress", progress);
-  const atDot = check ? "One more, as a check" : "Look at the dot";
-  write("instruction", spot ? atDot : "Look into the camera, and turn your head a little");
+  const atDot = check ? "One more, as a check" : "Follow the dot with your eyes";
+  write("instruction", spot ? atDot : "Look into the camera and turn your head a little, until this bar is full");
   write("step", `${step} of ${steps} · Esc to cancel`);
 }
 
