@@ -31,5 +31,8 @@ class Atlas:
         return used.reshape(rows, size_px, columns, size_px, 4).swapaxes(1, 2)
 
     def release(self) -> None:
-        for part in (self.skin, self.lashes, self._depth, self.pictures, *self.maps):
-            part.release()
+        self.skin.release()
+        self.lashes.release()
+        self._depth.release()
+        for texture in (self.pictures, *self.maps):
+            texture.release()

@@ -56,6 +56,7 @@ class Eyes:
         monolid = dice.sometimes(0.25, 0.4, 1)
         size = normal(0, 1)
         rise = normal(0, 0.4)
+        narrow, sunken = dice.sometimes(0.12, 0, 1), dice.sometimes(0.18, 0, 1)
         return cls(
             ball_radius=normal(mean.ball_radius + 0.15 * size, 0.3),
             cornea_radius=normal(mean.cornea_radius + 0.1 * size, 0.22),
@@ -65,8 +66,9 @@ class Eyes:
             outward=normal(mean.outward, 0.45),
             upward=mean.upward + rise,
             forward=normal(0, 0.6),
-            upper_lid=normal(mean.upper_lid + 0.2 - 1.1 * monolid - 0.3 * rise, 0.7),
-            lower_lid=normal(mean.lower_lid + 0.05 - 0.4 * monolid + 0.5 * rise, 0.5),
+            upper_lid=normal(mean.upper_lid + 0.25 - 1.1 * monolid - 0.3 * rise, 0.7) - narrow,
+            lower_lid=normal(mean.lower_lid + 0.12 - 0.4 * monolid + 0.5 * rise, 0.5)
+            - 1.2 * narrow,
             lid_imbalance=normal(0, 0.3),
             upper_skew=normal(0, 0.4),
             lower_skew=normal(0, 0.3),
@@ -76,12 +78,12 @@ class Eyes:
             lower_gain=normal(mean.lower_gain, 0.08),
             sideways_drag=between(0.2, 0.9),
             width_scale=normal(mean.width_scale - 0.02 * monolid, 0.03),
-            protrusion=normal(mean.protrusion, 1.1),
+            protrusion=normal(mean.protrusion + 0.2, 1) - 3 * sunken,
             tilt_deg=normal(mean.tilt_deg + 3 * monolid, 1.8),
             lid_thickness=between(0.1, 0.9),
             crease=between(2.4, 6.5) * (1 - 0.65 * monolid),
-            fold=between(0.1, 1.5) + 0.9 * monolid,
-            hood=between(0, 1) ** 2 * 1.8 + 0.7 * monolid,
+            fold=between(0.1, 1.5) + 0.9 * max(monolid, sunken),
+            hood=between(0, 1) ** 2 * 1.8 + 0.7 * max(monolid, sunken),
             epicanthus=monolid * between(0.4, 1),
             bags=between(0, 1) ** 2 * 1.4,
             lower_roll=between(0, 1) ** 2 * 0.9,

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.errors import GazeError
-from gazerig.files import PathLike, atomic, cache_folder
+from gazerig.files import PathLike, atomic, cache_folder, check_version
 from gazerig.geometry import Floats
 
 FORMAT_VERSION = 1
@@ -61,11 +61,7 @@ class FaceModel:
     def _from_npz(cls, path: Path) -> "FaceModel":
         try:
             with np.load(path) as stored:
-                if (version := int(stored["format_version"])) > FORMAT_VERSION:
-                    raise GazeError(
-                        f"{path} has format version {version}, but this gazerig reads up to "
-                        f"{FORMAT_VERSION}. Upgrade gazerig."
-                    )
+                check_version(int(stored["format_version"]), FORMAT_VERSION, path)
                 arrays = {field.name: stored[field.name] for field in fields(cls)}
         except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
             raise GazeError(

@@ -37,5 +37,5 @@ def program(context: moderngl.Context, name: str) -> moderngl.Program:
 def set_uniforms(shader: Shader, values: Mapping[str, Any]) -> None:
     """Those that the shader does not use are skipped, since drivers remove them."""
     for name, value in values.items():
-        if (uniform := shader.get(name, None)) is not None:
+        if isinstance(uniform := shader.get(name, None), moderngl.Uniform):
             uniform.value = value

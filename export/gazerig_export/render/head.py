@@ -56,7 +56,9 @@ class Head:
     def pose(self, actors: Sequence[Actor]) -> tuple[Poses, list[Truth]]:
         rotations = np.array([actor.rig_from_head.rotation for actor in actors])
         origins = np.array([actor.rig_from_head.translation_mm for actor in actors])
-        targets = checked_floats([actor.target_mm for actor in actors], (3,), "target_mm") - origins
+        targets = (
+            np.array([checked_floats(a.target_mm, (3,), "target_mm") for a in actors]) - origins
+        )
         in_head = np.einsum("fij,fi->fj", rotations, targets)
         angles = pitch_yaw_from_direction(in_head) - np.radians(self.person.offset_deg)
         unbiased = direction_from_pitch_yaw(angles) * np.linalg.norm(in_head, axis=1, keepdims=True)

@@ -103,7 +103,7 @@ class Lids:
         moves[:, 1] = near * across * outward * np.tan(np.radians(eyes.tilt_deg))
         moves[:, 1] -= eyes.hood * fold + 1.0 * web * upper
         moves[:, 2] = eyes.fold * fold + eyes.lid_thickness * rim + 1.8 * web
-        moves[:, 2] += eyes.protrusion * ramp(13, 2, d) * (0.3 + 0.7 * ramp(-0.1, 0.4, t))
+        moves[:, 2] += eyes.protrusion * ramp(14, 3, d) * (0.3 + 0.7 * ramp(-0.1, 0.4, t))
         moves[:, 2] += below * eyes.bags * np.exp(-(((d - 7) / 2.6) ** 2))
         moves[:, 2] += below * eyes.lower_roll * np.exp(-(((d - 2.6) / 1.3) ** 2))
         return region_mm + moves

@@ -29,6 +29,7 @@ class Lighting:
     bright_pupil: float = 0.0  # the retina's glow under the flash, as an albedo
     exposure: float = 1.0
     contrast: float = 1.0
+    flare: float = 0.003  # light that the lens scatters over the whole picture
     backdrop: int = 0  # the seed of the surroundings
     backdrop_level: float = 1.0
 
@@ -65,8 +66,10 @@ class Lighting:
             angles[0] = [between(-5, 55), between(-100, 100)]
             radii[0], powers[0], flash = dice.scale(0.015, 0.25), between(0.8, 2.2), 0
             ambient = dice.scale(0.1, 0.5)
-        elif kind < 0.68:  # ceiling lamps
+        elif kind < 0.7:  # ceiling lamps
             angles = [[between(35, 80), between(-120, 120)] for _ in range(3)]
+            ambient, flash = dice.scale(0.05, 0.5), 0
+        backlit = not infrared and dice.chance(0.07)
         tints = np.exp(np.outer(dice.rng.normal(0, 0.07, 4) + normal(0, 0.06), _LAMP_TINT))
         if infrared:
             stray = dice.scale(0.01, 0.8)
@@ -85,8 +88,9 @@ class Lighting:
             flash_radius=dice.scale(0.01, 0.03 if infrared else 0.2),
             infrared=infrared,
             bright_pupil=bright * dice.scale(0.15, 1.5),
-            exposure=dice.scale(0.65, 1.35),
+            exposure=dice.scale(0.15, 0.6) if backlit else dice.scale(0.65, 1.35),
+            flare=dice.scale(0.001, 0.02),
             contrast=between(0.92, 1.25),
             backdrop=dice.seed(),
-            backdrop_level=dice.scale(0.02, 0.5) if infrared else dice.scale(0.25, 2.5),
+            backdrop_level=dice.scale(0.02, 0.5) if infrared else dice.scale(0.2, 2) + 2 * backlit,
         )

@@ -172,8 +172,8 @@ def _glasses(dice: Dice) -> Look:
         "lens_squareness": between(2, 4.5),
         "lens_taper": between(0, 0.25),
         "lens_angles": (between(0.02, 0.16), between(0.03, 0.2)),
-        "lens_drop": between(1, 6) + dice.sometimes(0.15, 0, 7),
-        "lens_standoff": between(10, 16),
+        "lens_drop": between(1, 7) + dice.sometimes(0.15, 0, 7),
+        "lens_standoff": between(8, 15),
         "lens_dioptres": dice.within(-1.5, 2.2, -7, 3.5),
         "lens_curvature": 1 / between(80, 300),
         "lens_reflectance": _rgb(
@@ -182,7 +182,8 @@ def _glasses(dice: Dice) -> Look:
             else np.full(3, between(0.03, 0.07))
         ),
         "lens_transmittance": between(0.25, 0.8) if dice.chance(0.08) else between(0.85, 0.98),
+        "lens_edge_glow": dice.sometimes(0.6, 0, 0.8),
         "rim_width": between(0.6, 1.5) if wire else between(2, 5.5),
-        "rim_lower": dice.between(0.1, 0.3) if dice.chance(0.2) else 1,
+        "rim_lower": dice.between(0.1, 0.3) if dice.chance(0.25) else 1,
         "rim_colour": _any_colour(dice, 0.01, 0.6 if wire or dice.chance(0.25) else 0.05),
     }

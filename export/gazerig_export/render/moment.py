@@ -47,7 +47,7 @@ MOMENT = np.dtype(
 
 _LUMA = np.array([0.3, 0.59, 0.11])
 # The face is metered on its front and both cheeks.
-_METERED = unit([[0, 0, 1], [0.8, 0, 1], [-0.8, 0, 1], [0, 0.6, 1]])
+_METERED = unit(np.array([[0, 0, 1], [0.8, 0, 1], [-0.8, 0, 1], [0, 0.6, 1]]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,7 @@ def pack(head: Head, poses: Poses, shots: Sequence[Shot], size_px: int) -> NDArr
     _fill(block["lamp_strength"], each("strengths"))
     _fill(block["sky"], each("sky"), seeds % backdrop.COUNT)
     _fill(block["ground"], each("ground"), each("backdrop_level"))
-    _fill(block["world_up"], -face_from_rig[:, :, 1])
+    _fill(block["world_up"], -face_from_rig[:, :, 1], each("flare"))
     pupils = np.array([[shot.actor.pupil_radius_mm] for shot in shots])
     _fill(block["eye_centre"], poses.centres_mm, pupils)
     _fill(block["eye_axis"], poses.axes, poses.unfolding)

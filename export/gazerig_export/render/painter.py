@@ -150,7 +150,7 @@ class Painter:
             look = fitted_look(self._model, head)
             for shader in (self._paint, self._lash, self._shade):
                 gl.set_uniforms(shader, look)
-            self._baked[head] = self._baked.pop(head, None) or self._bake(head)
+            self._baked[head] = self._baked.pop(head) if head in self._baked else self._bake(head)
             self._dressed = head
         return self._baked[head]
 

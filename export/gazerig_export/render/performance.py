@@ -34,7 +34,7 @@ def seat_pose(rig: Rig) -> Pose:
 
 def _meeting_point(lenses: Floats, axes: Floats) -> Floats:
     # A weak pull towards the usual distance settles one camera, and cameras that are parallel.
-    off_axis = np.eye(3) - (1 - 1e-3) * axes[:, :, None] * axes[:, None]
+    off_axis = np.eye(3) - (1 - 3e-4) * axes[:, :, None] * axes[:, None]
     usual = lenses + _USUAL_DISTANCE_MM * axes
     point = np.linalg.solve(off_axis.sum(axis=0), np.einsum("cij,cj->i", off_axis, usual))
     ahead = ((point - lenses) * axes).sum(axis=1)

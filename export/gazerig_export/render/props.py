@@ -66,8 +66,13 @@ def _enclosing(points: Floats, centre: Floats, radii: Floats) -> Floats:
 def hand_capsules(seed: int, origin_mm: Floats) -> Floats:
     """Four fingers, a thumb and a palm: (HAND_CAPSULES, 2, 4), each end with its radius."""
     dice = Dice("hand", seed)
-    tips = origin_mm + np.array([dice.between(-60, 60), dice.between(-50, 40), 42])
+    tips = origin_mm + np.array([dice.between(-60, 60), dice.between(-50, 35), 42])
     lean = dice.normal(0, 0.35) + (tips[0] - origin_mm[0]) / 70
+    if dice.chance(0.35):  # right across the face
+        tips, lean = (
+            tips + np.array([-60 * np.sign(lean), 0, 25]),
+            np.sign(lean) * dice.between(0.9, 1.7),
+        )
     down, across = unit([np.sin(lean), -np.cos(lean), 0]), unit([np.cos(lean), np.sin(lean), 0])
     spread = dice.between(17, 26)
     ends = [

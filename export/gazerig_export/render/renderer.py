@@ -83,9 +83,8 @@ class Renderer:
         edges, margins = outline[:, :2] / outline[:, 2:], _MARGIN_MM / outline[:, 2:]
         low, high = (edges - margins).min(axis=0), (edges + margins).max(axis=0)
 
-        x, y, z = cv2.split(cv2.transform(rays, tile_from_cam))
-        z = np.maximum(z, 1e-6)
-        x, y = x / z, y / z
+        turned = np.asarray(cv2.transform(rays, tile_from_cam), np.float32)
+        x, y = np.moveaxis(turned[..., :2], -1, 0) / turned[..., 2].clip(1e-6)
         seen = (x > low[0]) & (x < high[0]) & (y > low[1]) & (y < high[1])
         left, top, width, height = cv2.boundingRect(seen.astype(np.uint8))
         if min(width, height) < 2:

@@ -34,7 +34,7 @@ _EYE_POINT_ERROR_MM = 0.55
 # GEDDNet's crops are cut from a picture that is this much wider than an ETH-XGaze patch.
 _GEDDNET_SIZE_PX = 384
 _GEDDNET_CAMERA = xgaze.MATRIX + np.outer([1, 1, 0], [0, 0, (_GEDDNET_SIZE_PX - xgaze.SIZE_PX) / 2])
-_DEGRADED_SHARE = {"xgaze": 0.05, "geddnet": 0.5}
+_DEGRADED_SHARE = {"xgaze": 0.15, "geddnet": 0.35}
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def person_rows(renderer: Renderer, options: SetOptions, seed: int) -> Columns:
 
     dice = Dice("sensor", seed)
     pictures, scales = _through_sensor(drawn, options, dice)
-    origins = np.zeros((options.frames, 3))
+    origins: Floats = np.zeros((options.frames, 3))
     if options.recipe == "geddnet":
         eye_points = np.array([truth.eye_points_mm for truth in truths])
         origins = eye_points.mean(axis=1)
@@ -148,7 +148,7 @@ def _through_sensor(
             drawn[frame][view], cv2.COLOR_BGRA2GRAY if grey else cv2.COLOR_BGRA2BGR, picture
         )
         if dice.chance(share):
-            scales[frame, view] = scale = dice.scale(0.3, 0.95)
+            scales[frame, view] = scale = dice.scale(0.27, 0.9)
             picture[:] = sensor.degraded(picture, scale, dice)
     return pictures, scales
 

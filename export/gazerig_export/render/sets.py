@@ -85,11 +85,17 @@ def _in_parallel(
 
 
 def _work(folder: Path, options: SetOptions, seeds: range, facekit: PathLike | None) -> int:
-    _write(_own_renderer(facekit), folder, options, seeds, lambda people: None)
+    _write(
+        _own_renderer(Path(facekit) if facekit else None),
+        folder,
+        options,
+        seeds,
+        lambda people: None,
+    )
     return len(seeds)
 
 
 @cache
-def _own_renderer(facekit: PathLike | None) -> Renderer:
+def _own_renderer(facekit: Path | None) -> Renderer:
     cv2.setNumThreads(1)
     return Renderer(FaceModel.load(facekit))

@@ -81,7 +81,8 @@ def command(
     from gazerig_export.render import FaceModel, Lighting, Person, Renderer
     from gazerig_export.render.clips import write_clip
     from gazerig_export.render.performance import looking_about, seat_pose
-    from gazerig_export.render.sets import SetOptions, write_set
+    from gazerig_export.render.rows import SetOptions
+    from gazerig_export.render.sets import write_set
 
     _check_options(context, unwanted=_SET if rig else _CLIP)
     with Progress(console=Console(stderr=True), transient=True) as bar:

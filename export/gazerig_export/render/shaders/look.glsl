@@ -27,7 +27,7 @@ uniform float mascara, liner_upper, liner_lower, eye_shadow;
 uniform vec3 eye_shadow_colour;
 
 uniform float wears_glasses, lens_squareness, lens_taper, lens_dioptres, lens_curvature;
-uniform float lens_transmittance, rim_width, rim_lower, temple_x;
+uniform float lens_transmittance, lens_edge_glow, rim_width, rim_lower, temple_x;
 uniform vec2 lens_size;    // half the width and height
 uniform vec2 lens_angles;  // wrap and tilt
 uniform vec3 lens_centre, lens_reflectance, rim_colour;

@@ -44,6 +44,8 @@ vec4 radiance(View view, Probes probes, ivec2 corner, ivec2 sample_at) {
         ray = normalize(straight - vec3(decentred * lens_dioptres / 1000.0, 0.0));
         origin = entry - glass.range * ray;
         float onward = (entry.z - eye_centre[0].z - 11.0) / max(-ray.z, 0.35);
+        // Beyond the outer corners the face falls away, and its outline steps at the lens's edge.
+        onward += min(1.6 * max(abs(entry.x + onward * ray.x) - 46.0, 0.0), 35.0);
         vec3 seen = view.image_from_ray * (entry + onward * ray - lens);
         sample_at = clamp(ivec2((seen.xy / seen.z + 1.0) * float(size)), 0, 2 * size - 1);
     }
@@ -92,7 +94,7 @@ vec4 radiance(View view, Probes probes, ivec2 corner, ivec2 sample_at) {
     vec3 on_lashes = sky_light(-ray) + flash_strength + 0.5 * lamp_strength[0].rgb;
     colour = mix(colour, (lash_colour * (1.0 - mascara) + 0.006 + 0.06 * infrared) * on_lashes, lashes);
 
-    if (through && met) {
+    if (through && (met || !cut_out)) {
         vec3 bulge = vec3(glass.place * vec2(glass.side, 1.0) * lens_curvature, 0.0);
         vec3 normal = normalize(lens_normal(glass.side) + bulge);
         float grazing = 1.0 - abs(dot(normal, straight));
@@ -100,12 +102,15 @@ vec4 radiance(View view, Probes probes, ivec2 corner, ivec2 sample_at) {
         vec3 mirrors = mix(lens_reflectance, vec3(0.04), infrared) + 0.6 * square(square(grazing)) * grazing;
         colour *= mix(lens_transmittance, 0.9, infrared) * (1.0 - 0.3 * ramp(-1.2, -0.3, edge));
         colour += mirrors * surroundings(reflect(straight, normal), flash, 0.012, 1.0);
+        // The ground edge of a thick lens pipes light from above.
+        float piped = ramp(-0.6 - 0.3 * abs(lens_dioptres), -0.2, edge) * max(noise(glass.place / 14.0 + pattern), 0.0);
+        colour += lens_edge_glow * piped * (sky.rgb + lamp_strength[0].rgb);
     }
     return vec4(colour, met ? 1.0 : lashes);
 }
 
 vec3 developed(vec3 exposed) {
-    vec3 curved = 0.25 * pow((max(exposed, 0.0) + 0.003) / 0.25, vec3(contrast));
+    vec3 curved = 0.25 * pow((max(exposed, 0.0) + world_up.w) / 0.25, vec3(contrast));
     vec3 over = max(curved - 0.6, 0.0);
     curved = min(curved, 0.6) + over / (1.0 + 2.3 * over);
     return min(1.055 * pow(curved, vec3(1.0 / 2.4)) - 0.055, 12.92 * curved + step(0.0031, curved));
