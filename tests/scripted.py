@@ -1,6 +1,6 @@
 """A world with exact truth for the pipeline's tests, with no face network and no gaze network.
 
-The landmarker projects scripted heads. Every frame of a camera is a texture around that camera's
+The landmarker projects scripted heads. Every frame of a camera has that camera's
 own grey level, by which the landmarker knows the camera and the tracker knows a patch's view.
 """
 
@@ -11,14 +11,14 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from gazerig import Camera, Gaze, Pipeline, Pose, Rig, Tracker
-from gazerig.face import Layout
+from gazerig.face import Eyes, Layout
 from gazerig.geometry import direction_from_pitch_yaw, pitch_yaw_from_direction, unit
 from gazerig.normalize.warp import rotation_towards
 
 SIZE_PX = 640, 480
 MATRIX = np.array([[520.0, 0, 319.5], [0, 520, 239.5], [0, 0, 1]])
 AHEAD_MM = 0, 0, 700
-OPEN = 0.3
+OPEN = Eyes(gap_mm=8, error_mm=0.6)
 
 
 def turned(pitch_deg=0, yaw_deg=0, roll_deg=0):
@@ -42,16 +42,12 @@ class Sitter:
     rotation: np.ndarray = field(default_factory=turned)
     direction: np.ndarray = field(default_factory=towards)
     size: float = 1.0
-    gap: float = OPEN  # between the lids, as a fraction of the eye's width
+    eyes: Eyes = OPEN
     hidden_from: tuple = ()
 
     def points_mm(self, layout):
-        points = layout.points_mm.copy()
-        for eye in np.reshape(layout.eyes, (2, 6)):
-            half_mm = self.gap * np.linalg.norm(points[eye[0]] - points[eye[3]]) / 2
-            level = points[eye[[0, 3]], 1].mean()
-            points[eye[[1, 2]], 1], points[eye[[4, 5]], 1] = level - half_mm, level + half_mm
-        return Pose(self.rotation, np.array(self.centre_mm, float)).apply(points * self.size)
+        pose = Pose(self.rotation, np.array(self.centre_mm, float))
+        return pose.apply(layout.points_mm * self.size)
 
 
 class World:
@@ -64,12 +60,14 @@ class World:
         self.noise_deg = 0.0
         self.searches = 0
         self.random = np.random.default_rng(0)
-        stripes = 25 * np.sin(np.arange(SIZE_PX[0]) * np.pi / 6) * np.ones((SIZE_PX[1], 1))
-        self.frames = [(stripes + 60 + 40 * i).astype(np.uint8) for i in range(len(cameras))]
+        self.frames = [np.full(SIZE_PX[::-1], 60 + 40 * i, np.uint8) for i in range(len(cameras))]
 
     def pipeline(self, rig=None, views=(1, 2), **options):
         rig = rig or Rig(self.cameras)
-        return Pipeline(rig, Oracle(self, views), landmarks=self, **options)
+        return Pipeline(rig, Oracle(self, views), landmarks=self, eyelids=self.eyes, **options)
+
+    def eyes(self, frame, sighting):
+        return self.sitters[0].eyes
 
     def step(self, pipeline, time_s):
         return pipeline.track(self.frames, [time_s] * len(self.frames))

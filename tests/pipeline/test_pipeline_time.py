@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scripted import OPEN, FollowingWorld, Sitter, camera_at, towards
 
+from gazerig.face import Eyes
 from gazerig.geometry import angle_between_deg
 from gazerig.pipeline.pairing import moments
 
@@ -93,9 +94,10 @@ def test_a_small_step_settles_by_the_time_constant_at_any_frame_rate(rate):
     assert rays[-1].yaw_deg == pytest.approx(1 - 1 / np.e, abs=0.02)
 
 
-def lower_lids(sitter, closure):
+def lower_lids(sitter, closure, error_mm=OPEN.error_mm):
     """A model reads lowered lids as looking down."""
-    sitter.gap, sitter.direction = OPEN * (1 - closure), towards(-35 * closure)
+    sitter.eyes = Eyes(OPEN.gap_mm * (1 - closure), error_mm)
+    sitter.direction = towards(-35 * closure)
 
 
 @pytest.mark.parametrize("rate", [15, 30, 60, 120])
@@ -113,10 +115,21 @@ def test_a_blink_is_no_glance(rate):
     assert rays[-1].eye_openness > 0.9
 
 
+def test_a_blink_in_a_poor_picture_is_held_but_not_called_closed():
+    world, sitter, pipeline = alone()
+    rays = []
+    for frame, closure in enumerate([0, 0, 0.5, 0.9, 0.9, 0.9, 0.9, 0.5, 0, 0]):
+        lower_lids(sitter, closure, error_mm=2.2)
+        rays.append(world.step(pipeline, frame / 30))
+    assert max(abs(ray.pitch_deg) for ray in rays) < 1
+    assert {(ray.eye_state, ray.eye_openness) for ray in rays} == {("unknown", None)}
+    assert rays[-1].basis == "gaze"
+
+
 def test_a_glance_down_is_no_blink():
     world, sitter, pipeline = alone()
     world.step(pipeline, 0)
-    sitter.gap, sitter.direction = 0.55 * OPEN, towards(-35)
+    sitter.eyes, sitter.direction = Eyes(3, 0.7), towards(-35)
     rays = [world.step(pipeline, frame / 30) for frame in range(1, 30)]
     assert rays[0].raw_direction == pytest.approx(sitter.direction, abs=0.01)
     assert {ray.eye_state for ray in rays} == {"open"}

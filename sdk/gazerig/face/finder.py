@@ -36,6 +36,7 @@ class Sighting:
     view: int
     camera: Camera
     landmarks_px: Floats  # (N, 2)
+    eye_points_px: Floats  # (12, 2)
     fit: HeadFit
 
     def is_same_face(self, other: "Sighting") -> bool:
@@ -100,7 +101,8 @@ class Finder:
                 f"({count}, 2) or ({count}, 3). `find` returns a list with one array for each face."
             )
         fit = fit_head(points, shot.camera, self.layout)
-        return fit and Sighting(shot.view, shot.camera, points[:, :2], fit)
+        eyes_px = points[self.layout.fitted[:12], :2]
+        return fit and Sighting(shot.view, shot.camera, points[:, :2], eyes_px, fit)
 
 
 def apart(first: Pose, second: Pose) -> tuple[float, float]:

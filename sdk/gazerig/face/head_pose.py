@@ -17,7 +17,6 @@ _MAX_RESIDUAL_MM = 12.0
 @dataclass(frozen=True, eq=False)
 class HeadFit:
     cam_from_head: Pose  # at the distance at which a face of generic size would look like this
-    eyes_in_head_mm: Floats  # (12, 3)
     facing: float  # the cosine between the nose and the way to the camera
 
 
@@ -57,7 +56,7 @@ def fit_head(landmarks: Floats, camera: Camera, layout: Layout) -> HeadFit | Non
         error = viewpoint_terms(axis @ rotation) @ layout.correction
         centre = (centre + rotation @ error[3:6]) * math.exp(error[6])
         rotation = rotation @ cv2.Rodrigues(error[:3])[0]
-    return HeadFit(Pose(rotation, centre), in_head[:12], float(axis @ rotation[:, 2]))
+    return HeadFit(Pose(rotation, centre), float(axis @ rotation[:, 2]))
 
 
 def viewpoint_terms(axis_in_head: Floats) -> Floats:  # (3,) -> (10,)

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 
-import cv2
 import numpy as np
 
+from gazerig.face.crop import CROSS, Window, crop, frame_from_crop
 from gazerig.face.detector import Detection, Detector
 from gazerig.face.landmarks import Layout
 from gazerig.face.network import Network, brightened
@@ -14,7 +14,7 @@ from gazerig.geometry import Camera, Floats, Pose, unit
 from gazerig.normalize.warp import Image, rotation_towards
 
 _SIDE_PX = 192
-_MIDDLE_PX = (_SIDE_PX - 1) / 2
+_SIZE_PX = _SIDE_PX, _SIDE_PX
 # The mesh was trained on squares this much larger than the face.
 _WINDOW_PER_FACE = 1.5
 _MIN_LOGIT, _SURE_LOGIT = 2.0, 8.0
@@ -23,12 +23,7 @@ _CHECK_ZOOM = 1.5
 _SLIP = 0.2, 0.8
 # The nose's tip, then points around the face from the forehead on.
 _OUTLINE = [4, 10, 297, 284, 389, 454, 361, 397, 378, 152, 149, 172, 132, 234, 162, 54, 67]
-_CROSS = np.array([[1, 0, 0], [1, 1, 0], [1, -1, 0], [1, 0, 1], [1, 0, -1]], np.float64)
 _FACE_PX = slice(_SIDE_PX // 4, -_SIDE_PX // 4)
-
-# Three rows in the camera's frame: the way to a square's middle, and from there to its right edge
-# and to its lower edge, all at a distance of 1.
-Window = Floats
 
 
 class FaceMesh:
@@ -79,7 +74,7 @@ class FaceMesh:
 
         After a hand has passed over the eyes, the mesh can take the mouth for them and stay sure.
         """
-        affine = _frame_from_crop(window * [[1], [_CHECK_ZOOM], [_CHECK_ZOOM]], camera)
+        affine = frame_from_crop(window * [[1], [_CHECK_ZOOM], [_CHECK_ZOOM]], camera, _SIZE_PX)
         eyes_px = face[list(self.layout.eyes), :2].mean(axis=0)
         scale = math.sqrt(abs(np.linalg.det(affine[:, :2])))
         nearby = [
@@ -109,7 +104,7 @@ class FaceMesh:
 
     def _run(self, windows: Sequence[tuple[Image, Camera, Window]]) -> list[tuple[Floats, float]]:
         """The landmarks in each window, and the logit that it holds a face."""
-        maps = [_frame_from_crop(window, camera) for _, camera, window in windows]
+        maps = [frame_from_crop(window, camera, _SIZE_PX) for _, camera, window in windows]
         crops = (_crop(frame, affine) for (frame, _, _), affine in zip(windows, maps, strict=True))
         faces = []
         outputs = self._network.run(crops)
@@ -117,7 +112,7 @@ class FaceMesh:
             linear = np.zeros((3, 3))
             linear[:2, :2], linear[2, 2] = (
                 affine[:, :2],
-                (window[1] @ window[1]) ** 0.5 / _MIDDLE_PX,
+                (window[1] @ window[1]) ** 0.5 / (_SIDE_PX / 2),
             )
             face = points.reshape(-1, 3) @ linear.T
             # The mesh counts from the crop's edge, and OpenCV from its first pixel's centre.
@@ -127,21 +122,13 @@ class FaceMesh:
 
 
 def _around_detection(detection: Detection, camera: Camera) -> Window:
-    steps = _CROSS[:, 1:] * detection.side_px / 2
+    steps = CROSS[:, 1:] * detection.side_px / 2
     rays = unit(camera.unproject(np.vstack([detection.centre_px + steps, detection.eyes_px])))
     axes = rotation_towards(rays[0], rays[6] - rays[5])
     half = _WINDOW_PER_FACE * np.linalg.norm(rays[1:5] - rays[0], axis=1).mean()
     return np.array([axes[2], half * axes[0], half * axes[1]])
 
 
-def _frame_from_crop(window: Window, camera: Camera) -> Floats:  # (2, 3)
-    """An affine map that takes out the stretch of a wide lens's edge, at no cost for each pixel."""
-    middle, right, left, below, above = camera.project(_CROSS @ window)
-    across, down = (right - left) / (2 * _MIDDLE_PX), (below - above) / (2 * _MIDDLE_PX)
-    return np.array([across, down, middle - _MIDDLE_PX * (across + down)]).T
-
-
-def _crop(frame: Image, frame_from_crop: Floats) -> Image:
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    crop = cv2.warpAffine(frame, frame_from_crop, (_SIDE_PX, _SIDE_PX), flags=flags)
-    return brightened(crop, crop[_FACE_PX, _FACE_PX])
+def _crop(frame: Image, affine: Floats) -> Image:
+    picture = crop(frame, affine, _SIZE_PX)
+    return brightened(picture, picture[_FACE_PX, _FACE_PX])

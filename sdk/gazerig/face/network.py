@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 
 from gazerig.backends.openvino import Compiled
+from gazerig.bundle.folder import sha256
 from gazerig.errors import GazeError
 from gazerig.geometry import Floats
 from gazerig.normalize.warp import Image
 
-_MODELS = Path(__file__).parent / "models"
+MODELS = Path(__file__).parent / "models"
 _USUAL_LEVEL = 100.0
 _MAX_GAIN = 8.0
 
@@ -20,7 +21,7 @@ _MAX_GAIN = 8.0
 class Network:
     def __init__(self, file: str, input_name: str, low: float) -> None:
         """The model takes RGB from `low` to 1."""
-        self._compiled = _compiled(file)
+        self._compiled = compiled(MODELS / file)
         self._input_name = input_name
         self._levels = np.linspace(low, 1, 256, dtype=np.float32)
 
@@ -43,10 +44,10 @@ def brightened(image: Image, sample: Image) -> Image:
 
 
 @cache
-def _compiled(file: str) -> Compiled:
-    if not (_MODELS / file).is_file():
+def compiled(path: Path, threads: int | None = None) -> Compiled:
+    if not path.is_file():
         raise GazeError(
-            f"{_MODELS / file} is missing. Install gazerig again with pip, or in a checkout run "
+            f"{path} is missing. Install gazerig again with pip, or in a checkout run "
             "`cmake -P cmake/face_models.cmake`."
         )
-    return Compiled(_MODELS / file)
+    return Compiled(path, threads=threads, cache_key=sha256(path))

@@ -1,27 +1,25 @@
-"""One person's eyelids over time."""
+"""One person's eyelids over time. Gaps are in millimetres of the generic face."""
 
 import math
 from collections import deque
 from collections.abc import Sequence
-from statistics import fmean
 
-from gazerig.face.eyelids import Eyes
+from gazerig.face.eyelids import Eyes, combined
 from gazerig.geometry.ray import EyeState
 
-# Gaps are fractions of the eye's width.
-_TYPICAL_GAP = 0.28
-_USUAL_GAP_RANGE = 0.16, 0.45
-# The usual gap rises quickly and sinks slowly, so that looking down or dozing does not become usual.
+_TYPICAL_GAP_MM = 7.5
+_USUAL_GAP_MM = 4.0, 12.0
+# The usual gap rises quickly and sinks slowly, so that dozing does not become usual.
 _RISE_S, _SINK_S = 1.0, 20.0
-_SHUT_GAP = 0.06
-_CLOSED_BELOW, _OPEN_ABOVE = 0.2, 0.3
+# Eyes close when the gap and its error together are under the first, and open at the second.
+_CLOSED_MM, _OPEN_MM = 1.5, 2.5
 
 # Lids that fall to this share of their gap within this time may be starting a blink. If they do
 # not close, it was a glance down, which is reported that much late.
 _FALL, _FALL_S = 0.75, 0.06
 # Jitter moves them this much too, so it counts only together with a gaze that drops.
 _STIR = 0.95
-_REOPENED, _REOPEN_S = 0.85, 0.2
+_REOPENED, _REOPEN_S = 0.8, 0.2
 # Eyes that stay closed for longer are not blinking.
 LONGEST_BLINK_S = 0.5
 
@@ -32,41 +30,45 @@ class Eyelids:
         self.openness: float | None = None
         self.blinking = False  # closing, closed or opening: the eyes' direction cannot be read
         self.stirring = False  # perhaps at the very start or end of a blink
-        self._usual_gap = _TYPICAL_GAP
+        self._usual_mm = _TYPICAL_GAP_MM
         self._time_s = -math.inf
         self._recent: deque[tuple[float, float]] = deque(maxlen=64)  # (time, gap)
-        self._gap_before = 0.0
-        self._onset_s = self._closed_s = -math.inf
+        self._before_mm = 0.0
+        self._onset_s = self._shut_s = -math.inf
 
-    def update(self, eyes: Sequence[Eyes], time_s: float) -> None:
+    def update(self, views: Sequence[Eyes], time_s: float) -> None:
         elapsed_s, self._time_s = min(time_s - self._time_s, _REOPEN_S), time_s
-        if not eyes:
+        if not views:
             self.state, self.openness = "unknown", None
             self.blinking = self.stirring = False
             return
-        legible = [each for each in eyes if each.legible]
-        gap = fmean(each.gap for each in legible or eyes)
-        openness = min(max((gap - _SHUT_GAP) / (self._usual_gap - _SHUT_GAP), 0.0), 1.0)
-        shut = openness < (_OPEN_ABOVE if self.state == "closed" else _CLOSED_BELOW)
-        self.state = "unknown" if not legible else "closed" if shut else "open"
-        self.openness = openness if legible else None
+        eyes = combined(views)
+        self.state = self._state_of(eyes)
+        self.openness = None if self.state == "unknown" else min(eyes.gap_mm / self._usual_mm, 1.0)
+        self._follow_blink(eyes, time_s)
+        if self.state == "open" and not self.blinking:
+            rate = elapsed_s / (_RISE_S if eyes.gap_mm > self._usual_mm else _SINK_S)
+            low, high = _USUAL_GAP_MM
+            usual_mm = self._usual_mm + rate * (eyes.gap_mm - self._usual_mm)
+            self._usual_mm = min(max(usual_mm, low), high)
 
+    def _state_of(self, eyes: Eyes) -> EyeState:
+        if eyes.gap_mm + eyes.error_mm < (_OPEN_MM if self.state == "closed" else _CLOSED_MM):
+            return "closed"
+        return "open" if eyes.surely_open else "unknown"
+
+    def _follow_blink(self, eyes: Eyes, time_s: float) -> None:
         while len(self._recent) > 1 and time_s - self._recent[0][0] > _FALL_S:
             self._recent.popleft()
-        widest = max((earlier for _, earlier in self._recent), default=0.0)
-        self._recent.append((time_s, gap))
+        widest_mm = max((gap_mm for _, gap_mm in self._recent), default=0.0)
+        self._recent.append((time_s, eyes.gap_mm))
         if not (self.blinking or self.stirring):
-            self._onset_s, self._gap_before = time_s, widest or self._usual_gap
-        falling = gap < _FALL * widest
-        # Shut lids have less contrast than an open eye, so a dim blink may be illegible throughout.
+            self._onset_s, self._before_mm = time_s, widest_mm or self._usual_mm
+        falling = eyes.gap_mm < min(_FALL * widest_mm, widest_mm - eyes.error_mm)
+        # In a poor picture, a blink may never be read as surely closed.
         brief = (falling or self.blinking) and time_s - self._onset_s <= LONGEST_BLINK_S - _REOPEN_S
-        if shut and (legible or brief):
-            self._closed_s = time_s
-        regaining = self._gap_before if time_s - self._closed_s <= _REOPEN_S else 0.0
-        self.blinking = self.state == "closed" or falling or gap < _REOPENED * regaining
-        self.stirring = gap < _STIR * max(widest, regaining)
-
-        if legible and not self.blinking:
-            rate = elapsed_s / (_RISE_S if gap > self._usual_gap else _SINK_S)
-            low, high = _USUAL_GAP_RANGE
-            self._usual_gap = min(max(self._usual_gap + rate * (gap - self._usual_gap), low), high)
+        if self.state == "closed" or (brief and self.state == "unknown" and eyes.gap_mm < _OPEN_MM):
+            self._shut_s = time_s
+        regaining_mm = self._before_mm if time_s - self._shut_s <= _REOPEN_S else 0.0
+        self.blinking = self.state == "closed" or falling or eyes.gap_mm < _REOPENED * regaining_mm
+        self.stirring = eyes.gap_mm < _STIR * max(widest_mm, regaining_mm)

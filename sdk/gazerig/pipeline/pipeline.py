@@ -13,6 +13,7 @@ from typing import Any
 from gazerig.calibration import Calibration
 from gazerig.errors import GazeError
 from gazerig.face import FaceMesh, Landmarker
+from gazerig.face.eyelids import EyeReader, look_at_eyes
 from gazerig.face.finder import Finder, Shot
 from gazerig.files import PathLike
 from gazerig.geometry import Floats, Pose, Ray, Rig
@@ -56,6 +57,7 @@ class Pipeline:
         *,
         calibration: Calibration | None = None,
         landmarks: Landmarker | None = None,
+        eyelids: EyeReader = look_at_eyes,
         seat: Seat | None = None,
         color: str = "bgr",
         max_skew_s: float = 0.025,
@@ -78,7 +80,7 @@ class Pipeline:
         self._seat = seat or (rig.seat if rig else None)
         self._color, self._max_skew_s, self._smoothing_s = color, max_skew_s, smoothing_s
         self._finder = Finder(FaceMesh() if landmarks is None else landmarks)
-        self._reader = Reader(self.tracker, self._finder.layout)
+        self._reader = Reader(self.tracker, self._finder.layout, eyelids)
         self._numbers = itertools.count()
         self._lock = threading.RLock()
         self._warned = False

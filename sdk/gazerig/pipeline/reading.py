@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from gazerig.face.eyelids import Eyes, look_at_eyes
+from gazerig.face.eyelids import EyeReader, Eyes
 from gazerig.face.finder import Shot
 from gazerig.face.landmarks import Layout
 from gazerig.geometry import Floats, Pose, Rotations, unit
@@ -45,12 +45,11 @@ class _Patches:
 
 
 class Reader:
-    def __init__(self, tracker: Tracker, layout: Layout) -> None:
+    def __init__(self, tracker: Tracker, layout: Layout, look_at_eyes: EyeReader) -> None:
         self._tracker = tracker
-        self._layout = layout
+        self._look_at_eyes = look_at_eyes
         self._geddnet = tracker.manifest.recipe == "geddnet"
-        self._eye_points = list(layout.eyes)
-        self._between_eyes_mm = layout.points_mm[self._eye_points].mean(axis=0)
+        self._between_eyes_mm = layout.points_mm[list(layout.eyes)].mean(axis=0)
 
     def origin_mm(self, head: Head) -> Floats:
         """The point that the model's recipe normalizes on."""
@@ -66,7 +65,7 @@ class Reader:
         for bearing in facing:
             if len(chosen) == 2:
                 break
-            eyes = look_at_eyes(shots[bearing.view].frame, bearing.sighting, self._layout)
+            eyes = self._look_at_eyes(shots[bearing.view].frame, bearing.sighting)
             if not eyes.hidden:
                 chosen[bearing.view] = eyes
         if not chosen:
@@ -101,9 +100,7 @@ class Reader:
         cam_from_rig = head.cam_from_rig(bearing).rotation
         sighting = bearing.sighting
         if self._geddnet:
-            view = geddnet.normalize(
-                shot.frame, shot.camera, sighting.landmarks_px[self._eye_points]
-            )
+            view = geddnet.normalize(shot.frame, shot.camera, sighting.eye_points_px)
         else:
             # Networks are trained on faces placed and scaled by one camera's fit.
             centre_mm = sighting.fit.cam_from_head.translation_mm

@@ -1,0 +1,1 @@
+"""Train the SDK's eyelid network on rendered eyes: `python -m gazerig_export.eyelids FACEKIT`."""
