@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from gazerig import GazeError
+from gazerig import Calibration, GazeError
 from gazerig.cli import build_app
 from gazerig.geometry import angle_between_deg
 from gazerig.media import open_sources, read_log
@@ -70,6 +70,13 @@ def test_a_mirrored_photo_that_is_declared_gives_the_same_ray(tmp_path):
     assert angle_between_deg(plain["direction"], mirrored["direction"]) < 1
     assert (plain["source"], plain["time_s"]) == (str(PORTRAIT), None)
     assert cv2.imread(str(tmp_path / "overlay.png")) is not None
+
+
+def test_a_profile_shifts_the_ray_by_its_bias(tmp_path):
+    Calibration(np.radians([0, 5])).save(tmp_path / "me.json")
+    (record,) = track(PORTRAIT, "--calibration", tmp_path / "me.json")
+    shift_deg = angle_between_deg(record["direction"], record["uncalibrated_direction"])
+    assert shift_deg == pytest.approx(5, abs=0.5)
 
 
 def test_one_unreadable_still_is_reported_and_the_others_are_done(tmp_path):

@@ -2,6 +2,7 @@
 
 import av
 import cv2
+import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from gazerig.errors import GazeError
@@ -9,6 +10,8 @@ from gazerig.media.moment import Image
 from gazerig.normalize.frame import MAX_PIXELS, TURNS, check_size
 
 LIMITS = {"max_pixels": str(MAX_PIXELS)}
+
+_LARGEST_KEPT_BYTES = 30 * 2**20
 
 
 def video_stream(container: av.container.InputContainer, name: str) -> av.VideoStream:
@@ -28,6 +31,9 @@ class Converter:
 
     def __init__(self) -> None:
         self._reformatter = VideoReformatter()
+        # glibc keeps freed memory up to twice the largest block that it has seen freed. Otherwise
+        # it hands each frame's pages back to the kernel, which costs a fifth of the decoding.
+        np.empty(_LARGEST_KEPT_BYTES, np.uint8)
 
     def __call__(self, frame: av.VideoFrame) -> Image:
         stored = frame.format.name

@@ -31,7 +31,7 @@ def prepare(
     An ordinary frame is returned itself, and frames of one size share one camera object.
     """
     camera = camera or _UNKNOWN
-    image: NDArray[Any] = _checked(frame, camera.name)
+    image: Any = _checked(frame, camera.name)
     if color not in ("bgr", "rgb"):
         raise GazeError(f"color is {color!r}, but must be 'bgr' or 'rgb'.")
     fitted = _fitted(camera, (image.shape[1], image.shape[0]))
