@@ -16,7 +16,6 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from importlib.util import find_spec
 from pathlib import Path
 
 import pybind11
@@ -92,7 +91,7 @@ class Session:
         settings = {
             "GAZERIG_CUDA": "ON",
             "CMAKE_BUILD_TYPE": "Release",
-            "CMAKE_CUDA_ARCHITECTURES": "native",
+            "CMAKE_CUDA_ARCHITECTURES": os.environ.get("CUDAARCHS", "native"),
             "Python_EXECUTABLE": sys.executable,
             "pybind11_DIR": pybind11.get_cmake_dir(),
         }
@@ -101,6 +100,7 @@ class Session:
             self.run("configure", ["cmake", "-S", "cpp_ext", "-B", build, *defines])
             and self.run("compile", ["cmake", "--build", build, "--parallel"])
             and self.run("install", ["cmake", "--install", build, "--prefix", site])
+            and self.run("find the GPU", [sys.executable, HERE / "machine.py"])
         )
 
     def export(self, network: str) -> bool:
@@ -125,7 +125,6 @@ def predict_cases(backends: list[str]) -> list[tuple[str, ...]]:
 
 
 def check(session: Session, stages: list[str], jobs: int) -> None:
-    backends = ["torch"] + ["tensorrt"] * any(map(find_spec, ("tensorrt", "tensorrt_rtx")))
     ignored = shutil.ignore_patterns("*.so", "__pycache__")
     shutil.copytree(ROOT / "sdk", session.scratch / "site", ignore=ignored)
     with ThreadPoolExecutor(jobs) as pool:
@@ -133,6 +132,7 @@ def check(session: Session, stages: list[str], jobs: int) -> None:
         if not all([session.build(), *exports]):
             return
 
+        backends = session.results[0]["backends"]
         checks = []
         if "tests" in stages:
             checks += [(session.test, "kernel", "test_kernel_on_gpu.py")]

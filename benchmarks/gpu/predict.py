@@ -59,6 +59,13 @@ class Half(nn.Module):
         return model.estimators[-1](torch.cat([f, x], 2)).float()
 
 
+def transposed(graph, x):
+    return graph.op("Transpose", x, perm_i=[0, 2, 1])
+
+
+torch.onnx.register_custom_op_symbolic("aten::mT", transposed, 17)
+
+
 def compiled(model: Half, example: Arrays) -> Callable[[], Call]:
     """Compiles now. The result tunes cuDNN and captures the graph, on a GPU that is then quiet."""
     model = model.cuda().to(memory_format=torch.channels_last)

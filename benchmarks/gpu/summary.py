@@ -44,6 +44,9 @@ def tables(results: list[dict]) -> str:
     console = Console(width=160, color_system=None)
     with console.capture() as captured:
         for name in dict.fromkeys(row["table"] for row in results):
+            if name == "machine":
+                console.print(next(row for row in results if row["table"] == name), "")
+                continue
             rows = [with_ratios(row, results) for row in results if row["table"] == name]
             rows.sort(key=lambda row: (row.get("network", ""), row.get("batch", 0)))
             columns = list(dict.fromkeys(key for row in rows for key in row if key != "table"))

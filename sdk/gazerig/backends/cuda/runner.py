@@ -25,7 +25,8 @@ MAX_VIEWS = 32
 _SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 _LEGACY_STREAM = 1
 
-# Engines and cuDNN time their kernels to choose among them, so one thread sets up at a time.
+# One thread sets up or frees at a time: engines and cuDNN time their kernels to choose among them,
+# and torch cannot free memory during a capture.
 _set_up = threading.RLock()
 
 
@@ -96,7 +97,7 @@ class CudaRunner:
 
 
 def _free(device: Device, owner: ExitStack) -> None:
-    with device:
+    with _set_up, device:
         owner.close()
 
 

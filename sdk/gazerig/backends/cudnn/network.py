@@ -35,6 +35,12 @@ def _torch_errors() -> Iterator[None]:
         raise GazeError(f"torch {torch.__version__} cannot run the model: {error}") from error
 
 
+def _return_memory() -> None:
+    # A finalizer can run in the middle of another tracker's capture.
+    if not torch.cuda.is_current_stream_capturing():
+        torch.cuda.empty_cache()
+
+
 class CudnnNetwork:
     def __init__(self, device: Device, owner: ExitStack, graph: Path, weights: Path) -> None:
         if not (torch.cuda.is_available() and torch.backends.cudnn.is_available()):
@@ -47,7 +53,7 @@ class CudnnNetwork:
             self._lanes = _lanes(device)
             self._program = Program(graph, weights, self._device)
             torch.cuda.current_stream(self._device).synchronize()
-        owner.callback(torch.cuda.empty_cache)
+        owner.callback(_return_memory)
         owner.callback(self._program.steps.clear)
 
     def bind(

@@ -17,6 +17,8 @@ from torch.nn import functional
 from gazerig.errors import GazeError
 
 _TYPES = {TensorProto.FLOAT: torch.float32, TensorProto.FLOAT16: torch.float16}
+# cuDNN's fused kernels use the matrix units only on multiples of this many channels.
+_CHANNELS = 8
 _PLAIN: dict[str, Callable[..., Tensor]] = {
     "Add": torch.add,
     "Sub": torch.sub,
@@ -55,7 +57,7 @@ class Convolution:
         if x.ndim == 2:
             rows = (y[None, :, None].permute(0, 3, 1, 2) for y in (x, residual) if y is not None)
             return self(*rows)[0, :, :, 0].T
-        x = x.contiguous(memory_format=torch.channels_last)
+        x = _widen(x).contiguous(memory_format=torch.channels_last)
         window = self.stride, self.padding, self.dilation, 1
         if self.relu and x.is_cuda:
             if residual is None:
@@ -64,6 +66,11 @@ class Convolution:
         y = torch.conv2d(x, self.weight, self.bias, *window)
         y = y if residual is None else y.add_(residual)
         return y.relu_() if self.relu else y
+
+
+def _widen(x: Tensor) -> Tensor:
+    missing = -x.shape[1] % _CHANNELS
+    return functional.pad(x, (0, 0, 0, 0, 0, missing)) if missing else x
 
 
 class Program:
@@ -124,7 +131,7 @@ class Program:
             return plain if any(x is not None for x in fixed) else _PLAIN[kind]
         if kind in ("Conv", "Gemm"):
             weight = stored[1] if kind == "Conv" else stored[1][..., None, None]
-            weight = weight.to(self._device).contiguous(memory_format=torch.channels_last)
+            weight = _widen(weight.to(self._device)).contiguous(memory_format=torch.channels_last)
             bias = stored[2].to(self._device) if len(stored) > 2 else None
             if kind == "Gemm":
                 return Convolution(weight, bias)
