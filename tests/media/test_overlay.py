@@ -20,7 +20,7 @@ def test_the_arrow_points_where_the_ray_does_on_the_unmirrored_scaled_frame():
     frame[:8, :8] = 255
     picture = draw_view(frame, [LEFT], 0, replace(CAMERA, mirrored=True), (320, 320))
     (lit,) = np.nonzero(picture[120, :, 1] > 100)
-    assert (lit.min(), lit.max()) == pytest.approx((160 - 70, 160), abs=4)
+    assert (lit.min(), lit.max()) == pytest.approx((160 - 80, 160), abs=4)
     assert picture[1, -2].min() == 255
     assert frame.sum() == 64 * 255
 

@@ -20,6 +20,7 @@ MAX_MISS_MM = 15.0
 MAX_SCALE = 1.4
 # Toward a profile the landmarks err by more than a calibration does.
 _MAX_HEAD_TURN_DEG = 45.0
+_MIN_FRAMES = 5
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ def check_rig(rig: Rig, rays: Iterable[Ray]) -> RigCheck:
     pairs = [
         PairCheck(pair, len(found), *np.median(found, axis=0).tolist())
         for pair, found in sorted(measures.items())
+        if len(found) >= min(_MIN_FRAMES, moments)
     ]
     return RigCheck(moments, faces, pairs, np.reshape(origins_mm, (-1, 3)))
 

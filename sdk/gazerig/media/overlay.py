@@ -15,7 +15,9 @@ Colour = tuple[int, int, int]  # BGR
 _COLOURS: dict[str, Colour] = {"gaze": (90, 235, 60), "held": (0, 200, 255), "head": (255, 170, 70)}
 _UNUSED: Colour = (190, 190, 190)
 _INK: Colour = (20, 20, 20)
-_ARROW_MM = 140.0
+_ARROW_MM = 160.0
+# A usual face's pupils, in the head's frame. One arrow from its centre would read as head pose.
+_EYES_MM = np.array([[-32.0, -25, 5], [32, -25, 5]])
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 # OpenCV draws at fractions of a pixel when points carry this many extra bits.
 _SHIFT = 4
@@ -105,15 +107,21 @@ def _draw_ray(picture: Image, ray: Ray, index: int, scale: float) -> None:
             cv2.polylines(picture, [corner], False, colour, thickness, cv2.LINE_AA, _SHIFT)
     if ray.origin_mm is None or ray.direction is None:
         return
-    origin_mm = face.cam_from_rig.apply(ray.origin_mm)
-    if origin_mm[2] <= 0:
+    points_mm = [ray.origin_mm]
+    if ray.rig_from_head and ray.basis != "head":
+        points_mm += list(ray.rig_from_head.apply(_EYES_MM))
+    in_cam = face.cam_from_rig.apply(points_mm)
+    if in_cam[:, 2].min() <= 0:
         return
     # Short enough that the tip never passes behind the camera.
-    along_mm = face.cam_from_rig.rotation @ ray.direction * min(_ARROW_MM, origin_mm[2] / 2)
-    start, tip = _fixed(scale * face.camera.project([origin_mm, origin_mm + along_mm])).tolist()
-    for ink, width in (_INK, 2 * thickness + 3), (colour, 2 * thickness + 1):
-        cv2.arrowedLine(picture, start, tip, ink, width, cv2.LINE_AA, _SHIFT, tipLength=0.22)
-        cv2.circle(picture, start, width << _SHIFT, ink, cv2.FILLED, cv2.LINE_AA, _SHIFT)
+    along_mm = face.cam_from_rig.rotation @ ray.direction * min(_ARROW_MM, in_cam[0, 2] / 2)
+    end, origin, *eyes = scale * face.camera.project([in_cam[0] + along_mm, *in_cam])
+    # Each eye gets the one ray's arrow, since perspective would splay two parallel ones.
+    for foot in eyes or [origin]:
+        start, tip = _fixed(np.array([foot, foot + end - origin])).tolist()
+        for ink, width in (_INK, thickness + 3), (colour, thickness + 1):
+            cv2.arrowedLine(picture, start, tip, ink, width, cv2.LINE_AA, _SHIFT, tipLength=0.2)
+            cv2.circle(picture, start, width << _SHIFT - 1, ink, cv2.FILLED, cv2.LINE_AA, _SHIFT)
 
 
 def _fixed(pixels: Image) -> Image:
