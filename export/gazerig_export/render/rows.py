@@ -78,7 +78,7 @@ def person_rows(renderer: Renderer, options: SetOptions, seed: int) -> Columns:
 
     dice = Dice("sensor", seed)
     pictures, scales = _through_sensor(drawn, options, dice)
-    origins: Floats = np.zeros((options.frames, 3))
+    origins = np.array([truth.origin_mm for truth in truths])
     if options.recipe == "geddnet":
         eye_points = np.array([truth.eye_points_mm for truth in truths])
         origins = eye_points.mean(axis=1)
