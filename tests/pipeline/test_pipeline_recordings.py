@@ -18,8 +18,8 @@ RATE = 6
 
 
 @pytest.fixture(scope="module")
-def tracker(tiny_two_view):
-    return Tracker(tiny_two_view, precision="fp32")
+def tracker():
+    return Tracker(precision="fp32")
 
 
 @pytest.fixture(scope="module")
