@@ -1,11 +1,11 @@
 """The tensor names and layouts of the released GEDDNet, which is TensorFlow 1's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from torch import Tensor, nn
 
 from gazerig_export.checkpoints.tensors import Tensors
-from gazerig_export.models.geddnet import Geddnet, Unit
+from gazerig_export.models.geddnet import Geddnet, Unit, units
 
 MARKERS = ("transfer/Variable", "combine/Variable")
 
@@ -30,9 +30,9 @@ def saved(model: Geddnet) -> dict[str, Tensor]:
 
 def _views(model: Geddnet) -> Iterator[tuple[str, Tensor, tuple[int, ...]]]:
     """Each name, the model's own storage in TensorFlow's order of axes, and the stored shape."""
-    face = [*model.face, model.face_dense, model.face_summary]
-    eye = [*model.eye, model.left_dense, model.right_dense]
-    scopes: dict[str, tuple[list[nn.Module], list[str]]] = {
+    face = [*units(model.face), model.face_dense, model.face_summary]
+    eye = [*units(model.eye), model.left_dense, model.right_dense]
+    scopes: dict[str, tuple[Sequence[nn.Module], list[str]]] = {
         "transfer": ([layer for layer in model.transfer if isinstance(layer, nn.Conv2d)], []),
         "face": (face, [f"f_{name}" for name in (*_TOWER, "fc1", "fc2")]),
         "eye": (eye, [*(f"e_{name}" for name in _TOWER), "e1_fc1", "e2_fc1"]),

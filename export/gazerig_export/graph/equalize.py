@@ -14,8 +14,8 @@ from torch import Tensor, fx, nn
 
 from gazerig_export.graph.nodes import ChannelStatistics, Layer, is_layer, module_of
 
-# 1 would give every channel the same range, and leave none to spare for unseen images.
-_STRENGTH = 0.75
+# Halfway: equal ranges would leave none to spare for unseen images, and make the weights uneven.
+_STRENGTH = 0.5
 _LEAST_RANGE_PER_MEAN = 0.1
 _FIXED = "fixed"
 

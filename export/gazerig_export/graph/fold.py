@@ -15,7 +15,7 @@ from gazerig.geometry import Floats
 from gazerig.normalize import geddnet, xgaze
 from gazerig_export.graph.head import FoldedHead, fold_head
 from gazerig_export.models import Geddnet, Model, RotMVGaze, SingleView
-from gazerig_export.models.geddnet import OUTPUT_GAIN, TRANSFER_GAIN, Unit
+from gazerig_export.models.geddnet import OUTPUT_GAIN, TRANSFER_GAIN, Unit, units
 from gazerig_export.models.resnet import ResNet
 
 
@@ -70,9 +70,7 @@ def _fold_geddnet(model: Geddnet) -> Geddnet:
             parameter.mul_(gain)
     model.gains = None
 
-    face, eye = (
-        [unit for unit in tower if isinstance(unit, Unit)] for tower in (model.face, model.eye)
-    )
+    face, eye = units(model.face), units(model.eye)
     for chain in (
         [*face, model.face_dense, model.face_summary],
         [*eye, model.left_dense],
@@ -82,16 +80,15 @@ def _fold_geddnet(model: Geddnet) -> Geddnet:
             _absorb([before], after.layer)
     _absorb([model.face_summary, model.left_dense, model.right_dense], model.combine.layer)
     _absorb([model.combine], model.estimator)
-    for unit in model.modules():
-        if isinstance(unit, Unit):
-            unit.beta = None
+    for unit in units(model):
+        unit.beta = None
     return model
 
 
-def _absorb(units: Sequence[Unit], layer: nn.Conv2d | nn.Linear) -> None:
-    """Take the normalizations of the units, whose outputs are concatenated, into `layer`."""
+def _absorb(sources: Sequence[Unit], layer: nn.Conv2d | nn.Linear) -> None:
+    """Take the normalizations of the sources, whose outputs are concatenated, into `layer`."""
     scales, shifts = [], []
-    for unit in units:
+    for unit in sources:
         state = unit.state_dict()
         scales.append((state["norm.running_var"] + unit.norm.eps).rsqrt())
         shifts.append(state["beta"] - state["norm.running_mean"] * scales[-1])

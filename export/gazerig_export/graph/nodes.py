@@ -43,3 +43,8 @@ class ChannelStatistics(fx.Interpreter):
         elif is_relu(n):
             self.peaks[n] = output.amax(over_channels(output))
         return output
+
+
+def along(values: Tensor, axis: int, like: Tensor) -> Tensor:
+    """One value for each index of an axis, shaped to broadcast."""
+    return values.view(-1, *[1] * (like.ndim - axis - 1))

@@ -3,7 +3,7 @@
 import copy
 from collections import defaultdict
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, fx, nn
@@ -14,15 +14,19 @@ from gazerig_export.graph.fold import Network
 from gazerig_export.graph.nodes import (
     ChannelStatistics,
     Layer,
+    along,
     is_layer,
     is_relu,
     module_of,
     over_channels,
 )
+from gazerig_export.graph.weights import round_for_inputs, round_rows
 
-WEIGHT_STEPS, UNSIGNED_STEPS, SIGNED_STEPS = 127, 255, 127
+UNSIGNED_STEPS, SIGNED_STEPS = 255, 127
 _CLIP_CANDIDATES = torch.linspace(0.2, 1.0, 33)
 _HISTOGRAM_BINS = 2048
+# Large activations carry more of the answer, and unseen images will have more of them.
+_CLIPPING_WEIGHT = 64
 _KEEPS_STEPS = (nn.MaxPool2d, nn.Flatten)
 
 
@@ -41,33 +45,14 @@ class Rounding(nn.Module):
         return (x / self.scale).round_().clamp_(max=self.steps).mul_(self.scale)
 
     def fit(self, x: Tensor) -> None:
-        """Choose the limit with the least squared error, counting clipped values eightfold since
-        unseen images will have more of them."""
+        """Choose the limit with the least squared error."""
         peak = max(float(x.max()), 1e-6)
         counts = torch.histc(x, _HISTOGRAM_BINS, 0, peak)
         counts[0] = 0
         values = (torch.arange(_HISTOGRAM_BINS) + 0.5) * peak / _HISTOGRAM_BINS
         limits = _CLIP_CANDIDATES[:, None] * peak
-        errors = (limits / self.steps) ** 2 / 12 + 8 * (values - limits).relu() ** 2
+        errors = (limits / self.steps) ** 2 / 12 + _CLIPPING_WEIGHT * (values - limits).relu() ** 2
         self.limit = float(limits[(errors @ counts).argmin()])
-
-
-def along(values: Tensor, axis: int, like: Tensor) -> Tensor:
-    """One value for each index of an axis, shaped to broadcast."""
-    return values.view(-1, *[1] * (like.ndim - axis - 1))
-
-
-class Int8(NamedTuple):
-    steps: Tensor
-    scale: Tensor  # for each output
-
-    def values(self) -> Tensor:
-        return self.steps * along(self.scale, 0, self.steps)
-
-
-def round_rows(weight: Tensor) -> Int8:
-    scale = (weight.flatten(1).abs().amax(1) / WEIGHT_STEPS).clamp(min=1e-12)
-    return Int8((weight / along(scale, 0, weight)).round().to(torch.int8), scale)
 
 
 def to_fp16(network: Network) -> Network:
@@ -153,7 +138,7 @@ class _Calibrator(fx.Interpreter):
             module.fit(self.env[n.all_input_nodes[0]])
         if not isinstance(module, Layer) or n not in self.uses[n.target][:1]:
             return super().run_node(n)
-        rounded = round_rows(module.weight)
+        rounded = round_for_inputs(module, self.env[n.all_input_nodes[0]])
         module.weight.copy_(rounded.values())
         module.register_buffer("steps", rounded.steps)
         module.register_buffer("scale", rounded.scale)

@@ -33,6 +33,10 @@ class Unit(nn.Module):
         return nn.functional.dropout(x, self.dropout, self.training)
 
 
+def units(part: nn.Module) -> list[Unit]:
+    return [module for module in part.modules() if isinstance(module, Unit)]
+
+
 def _dilated(width: int, dilations: Sequence[tuple[int, int]]) -> nn.Sequential:
     channels = (width, width, width, 2 * width, 2 * width)
     tower = nn.Sequential(Unit(nn.Conv2d(2 * width, width, 1)))

@@ -12,7 +12,7 @@ from gazerig_export.checkpoints.files import read_tensors
 from gazerig_export.checkpoints.tensors import Tensors
 from gazerig_export.models import FAMILIES, Geddnet, HeadShape, Model, RotMVGaze, SingleView
 from gazerig_export.models.compact import Compact
-from gazerig_export.models.geddnet import Unit
+from gazerig_export.models.geddnet import units
 from gazerig_export.models.resnet import ResNet
 from gazerig_export.models.rot_mvgaze import Backbone
 from gazerig_export.train.config import Network
@@ -31,8 +31,8 @@ def build_network(network: Network, subjects: int) -> Model:
         )
     if isinstance(model, Geddnet):
         model.subject_biases = nn.Parameter(torch.zeros(subjects, 2), requires_grad=subjects > 0)
-        for unit in model.modules():
-            if isinstance(unit, Unit) and isinstance(unit.layer, nn.Linear):
+        for unit in units(model):
+            if isinstance(unit.layer, nn.Linear):
                 unit.dropout = network.dropout
     elif network.freeze_backbone:
         model.backbone.requires_grad_(False)

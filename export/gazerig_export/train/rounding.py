@@ -8,7 +8,8 @@ from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from gazerig_export.graph.quantize import SIGNED_STEPS, round_rows
+from gazerig_export.graph.quantize import SIGNED_STEPS
+from gazerig_export.graph.weights import round_rows
 
 
 def _straight_through(exact: Tensor, rounded: Tensor) -> Tensor:
