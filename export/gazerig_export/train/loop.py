@@ -58,6 +58,7 @@ def _processes() -> Iterator[tuple[int, int, torch.device]]:
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
+        torch.set_float32_matmul_precision("high")
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield 0, 1, device
         return

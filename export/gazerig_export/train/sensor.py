@@ -3,6 +3,8 @@
 Images are (N, C, H, W), from 0 to 1.
 """
 
+from functools import cache
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -10,7 +12,7 @@ from torch.nn import functional
 # Each equal share of a batch is seen at one of these fractions of its resolution. The lowest
 # leaves about ten pixels across an eye.
 _RESOLUTIONS = (1.0, 1.0, 1.0, 0.75, 0.55, 0.42, 0.31, 0.22)
-_CLUTTER_CELLS = 28
+_CLUTTER_CELLS = 56
 
 
 def uniform(images: Tensor, low: float, high: float) -> Tensor:  # -> (N, 1, 1, 1)
@@ -25,8 +27,8 @@ def degrade(images: Tensor) -> Tensor:
         if len(rows) and resolution == 1:
             images[rows] = _capture(images[rows])
         elif len(rows):
-            small = functional.interpolate(images[rows], scale_factor=resolution, mode="area")
-            images[rows] = functional.interpolate(_capture(small), size, mode="bilinear")
+            small = _resize(images[rows], *(round(resolution * length) for length in size))
+            images[rows] = _resize(_capture(small), *size)
     return images
 
 
@@ -39,7 +41,19 @@ def _field(images: Tensor, cells: int) -> Tensor:
 
 
 def _enlarge(field: Tensor, like: Tensor) -> Tensor:
-    return functional.interpolate(field, like.shape[2:], mode="bilinear")
+    return _resize(field, *like.shape[2:])
+
+
+def _resize(images: Tensor, height: int, width: int) -> Tensor:
+    """As two matrix products, since torch's own resizing takes a batch's images one by one."""
+    down = _resampling(images.shape[2], height, images.device)
+    return down.T @ (images @ _resampling(images.shape[3], width, images.device))
+
+
+@cache
+def _resampling(old: int, new: int, device: torch.device) -> Tensor:  # (old, new)
+    impulses = torch.eye(old, device=device)[None, None]
+    return functional.interpolate(impulses, (old, new), mode="bilinear", antialias=True)[0, 0]
 
 
 def _relight(images: Tensor) -> Tensor:
@@ -52,12 +66,17 @@ def _relight(images: Tensor) -> Tensor:
 
 
 def _clutter(images: Tensor) -> Tensor:
-    """Blobs of flat tone, as hair, fingers or reflections make. Some hide most of a view, which
-    teaches the network to lean on the other."""
-    shapes = _field(images, _CLUTTER_CELLS) * 0.35
-    shapes += _enlarge(_field(images, 6), shapes)
-    level = torch.where(_sometimes(images, 0.2), uniform(images, 0.4, 1.8), 9.0)
-    cover = ((shapes - level) * 4).clamp_(0, 1) * uniform(images, 0.4, 1.6).clamp_(max=1)
+    """Blobs and bars of flat tone, as hair, arms, reflections and the frame's edge make. Some hide
+    the eyes, which teaches the network to lean on the other view, and to say that it is unsure."""
+    blobs = _field(images, _CLUTTER_CELLS) * 0.12
+    blobs += _enlarge(_field(images, 7), blobs)
+    blobs -= torch.where(_sometimes(images, 0.12), uniform(images, 0.5, 1.8), 9.0)
+    axis = torch.linspace(-1, 1, _CLUTTER_CELLS, device=images.device)
+    turn = uniform(images, 0, 2 * torch.pi)
+    across = turn.cos() * axis + turn.sin() * axis[:, None] - uniform(images, 0.2, 1.4)
+    bar = torch.where(_sometimes(images, 0.15), uniform(images, 0.1, 0.7), -1.0) - across.abs()
+    cover = torch.maximum(4 * blobs, 25 * bar).clamp_(0, 1)
+    cover *= uniform(images, 0.4, 2.4).clamp_(max=1)
     return torch.lerp(images, uniform(images, 0, 1) ** 2, _enlarge(cover, images))
 
 
