@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from gazerig.cli._inputs import BackendOption, ModelOption, PrecisionOption
 from gazerig.errors import GazeError
 
 _MOST_ROWS_SHOWN = 30
@@ -12,9 +13,9 @@ _MOST_ROWS_SHOWN = 30
 
 def command(
     data: Annotated[Path, typer.Argument(help="Labelled data, in any layout that train reads.")],
-    model: Annotated[str | None, typer.Option(help="A bundle, or a built-in model.")] = None,
-    backend: str = "auto",
-    precision: str = "auto",
+    model: ModelOption = None,
+    backend: BackendOption = "auto",
+    precision: PrecisionOption = "auto",
     views: Annotated[int | None, typer.Option(help="1 or 2. By default the most.")] = None,
     rotation: Annotated[str, typer.Option(help="R from auto, calibration or head_pose.")] = "auto",
     layout: Annotated[str, typer.Option(help="Where the files leave it open.")] = "auto",

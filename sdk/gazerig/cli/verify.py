@@ -24,9 +24,7 @@ def command(
     typer.echo(f"{len(bundle.manifest.sha256)} files match their hashes")
     failures = []
     for name in backends.usable_backends(backend):
-        for precision, variant in bundle.manifest.variants.items():
-            if not bundle.has_graph(precision, gpu=name != backends.CPU_BACKEND):
-                continue
+        for precision in backends.precisions(bundle, name):
             try:
                 choice = backends.choose(bundle, name, precision, Options())
             except GazeError as error:
@@ -35,7 +33,7 @@ def command(
             choice.runner.close()
             typer.echo(
                 f"{name} {precision}: {choice.golden_error_deg:.4f}° from the golden outputs "
-                f"({variant.tolerance_deg:.2f}° allowed)"
+                f"({bundle.manifest.variants[precision].tolerance_deg:.2f}° allowed)"
             )
     if failures:
         raise GazeError("\n".join(failures))
