@@ -49,7 +49,7 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-add_library(gazerig_launch STATIC launch/launch.cu)
+add_library(gazerig_launch STATIC launch/head.cu launch/images.cu)
 target_include_directories(gazerig_launch PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(gazerig_launch PRIVATE --threads=0)
 # The process may hold another CUDA runtime, torch's or TensorRT's. Ours stays private.

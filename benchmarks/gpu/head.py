@@ -19,7 +19,7 @@ from gazerig.backends.cuda.head import FusedHead
 from gpu.head_twin import PAPER, Twin
 
 COPIES = 6  # 350 MB even in int8
-BATCHES = 1, 4, 8, 64
+BATCHES = 1, 8, 16, 64
 
 Run = Callable[[], Tensor]
 

@@ -21,6 +21,11 @@ T* pointer(uintptr_t address) {
   return reinterpret_cast<T*>(address);
 }
 
+using Shape = std::array<int32_t, 4>;
+using Colour = std::array<float, 3>;
+
+GazerigMap map_of(Shape shape) { return {shape[0], shape[1], shape[2], shape[3]}; }
+
 class Head {
  public:
   Head(int32_t format, int32_t features, const std::vector<std::array<int32_t, 4>>& layers) {
@@ -64,9 +69,22 @@ PYBIND11_MODULE(_cuda, module) {
 
   module.def(
       "swap_red_blue",
-      [](uintptr_t address, int32_t pixels, uintptr_t stream) {
+      [](uintptr_t address, size_t pixels, uintptr_t stream) {
         check(gazerig_swap_red_blue(pointer<uint8_t>(address), pixels, pointer(stream)));
       },
       arg("address"), arg("pixels"), arg("stream"));
+  module.def("normalize", [](uintptr_t target, uintptr_t source, size_t pixels, int32_t channels,
+                             Colour mean, Colour scale, uintptr_t stream) {
+    check(gazerig_normalize(pointer(target), pointer<uint8_t>(source), pixels, channels,
+                            mean.data(), scale.data(), pointer(stream)));
+  });
+  module.def("max_pool", [](uintptr_t target, uintptr_t source, Shape shape, int32_t window,
+                            int32_t stride, int32_t padding, uintptr_t stream) {
+    check(gazerig_max_pool(pointer(target), pointer(source), map_of(shape), window, stride, padding,
+                           pointer(stream)));
+  });
+  module.def("average", [](uintptr_t target, uintptr_t source, Shape shape, uintptr_t stream) {
+    check(gazerig_average(pointer<float>(target), pointer(source), map_of(shape), pointer(stream)));
+  });
   module.def("check_device", [] { check(gazerig_check_device()); });
 }

@@ -10,8 +10,7 @@
 
 namespace gazerig {
 
-template <int Groups>
-constexpr int kMaxWarps = Groups == 1 ? 16 : 8;
+constexpr int kMaxWarps = 8;
 
 struct alignas(16) RowTerms {
   float bias, feature_scale, input_scale, unused;
@@ -85,10 +84,11 @@ struct Block {
   using Sums = typename Format::Sums;
   static constexpr int kChunkPieces = Format::kPieces * kWarp;
   static constexpr int kSums = Groups * kGroupVectors * kTileRows;
-  // As many steps in flight as the registers hold.
-  static constexpr int kFeatureDepth = 2;
-  static constexpr int kOwnDepth = Groups == 1 ? 3 : 2;
-  static constexpr int kStagedDepth = 7;
+  // As many steps in flight as 128 registers hold.
+  static constexpr bool kLean = Groups == 1 && Format::kPieces < 4 && kArch >= 800;
+  static constexpr int kFeatureDepth = kLean ? 4 : 2;
+  static constexpr int kOwnDepth = kLean ? 7 : 2;
+  static constexpr int kStagedDepth = kLean ? 14 : 4;
 
   const LayerArguments& layer;
   int first_vector, vectors;
@@ -136,7 +136,7 @@ struct Block {
         }
       }
       wait_for_previous_layer();
-      constexpr int kDepth = Staged ? 2 : 1;
+      constexpr int kDepth = Staged && kLean ? 2 : 1;
       multiply<Format, kDepth, Staged>(weights, layer.input_chunks, inputs, vectors, warp_sums);
     } else {
       OwnView<Values> inputs[Groups];
@@ -152,20 +152,16 @@ struct Block {
   __device__ static float sum_over_warps(const float* sums) {
     float total = 0;
 #pragma unroll
-    for (int warp = 0; warp < kMaxWarps<Groups>; ++warp) {
+    for (int warp = 0; warp < kMaxWarps; ++warp) {
       if (warp < static_cast<int>(blockDim.x) / kWarp) total += sums[warp * kSums];
     }
     return total;
   }
 };
 
-// The lean variants leave registers for more blocks. Volta's sums are too large for that.
-template <class Format, int Groups>
-constexpr int kBlocksPerMultiprocessor = Groups == 1 && kArch >= 800 && Format::kPieces < 4 ? 2 : 1;
-
 // Grid: (passes over the weights, tiles). Passes come first, so that they meet in the cache.
 template <class Format, int Groups>
-__global__ void __launch_bounds__(kWarp* kMaxWarps<Groups>, kBlocksPerMultiprocessor<Format, Groups>)
+__global__ void __launch_bounds__(kWarp* kMaxWarps, Groups < 4 ? 2 : 1)
     head_layer(const LayerArguments layer) {
   using This = Block<Format, Groups>;
   let_next_layer_start();
@@ -186,8 +182,6 @@ __global__ void __launch_bounds__(kWarp* kMaxWarps<Groups>, kBlocksPerMultiproce
   const int row = blockIdx.y * kTileRows + thread % kTileRows;
   const RowTerms terms = layer.terms[row];
 
-  const int unstaged_pieces = feature_pieces + (layer.staged ? 0 : input_pieces);
-  if (thread == 0 && blockIdx.x == 0 && unstaged_pieces) prefetch(u, unstaged_pieces);
   if (layer.staged) {
     for (int i = thread; i < input_pieces; i += threads) start_copy(staged_w + i, w + i);
   }

@@ -64,13 +64,7 @@ __device__ inline void finish_copies() {
 #endif
 }
 
-// The next three let layers overlap from sm_90 on. Before that, stream order does their job.
-__device__ inline void prefetch(const uint4* address, int count) {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(address), "r"(count * 16));
-#endif
-}
-
+// The next two let layers overlap from sm_90 on. Before that, stream order does their job.
 __device__ inline void let_next_layer_start() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");

@@ -42,7 +42,19 @@ const char* gazerig_head_launch(const GazerigHead* head, const void* weights,
                                 float* output,          /* (batch, views, last layer's outputs) */
                                 void* workspace, int32_t batch, int32_t views, void* stream);
 
-const char* gazerig_swap_red_blue(uint8_t* bytes, int32_t pixels, void* stream);
+const char* gazerig_swap_red_blue(uint8_t* bytes, size_t pixels, void* stream);
+
+/* A feature map in fp16, stored with its channels last and aligned to 16 bytes. */
+typedef struct {
+  int32_t images, channels, rows, columns;
+} GazerigMap;
+
+/* Grey or colour bytes to (pixel - mean) * scale in fp16, padded with zeros to 8 channels. */
+const char* gazerig_normalize(void* target, const uint8_t* bytes, size_t pixels, int32_t channels,
+                              const float mean[3], const float scale[3], void* stream);
+const char* gazerig_max_pool(void* target, const void* source, GazerigMap map, int32_t window,
+                             int32_t stride, int32_t padding, void* stream);
+const char* gazerig_average(float* target, const void* source, GazerigMap map, void* stream);
 
 /* Whether this build holds code that the current device can run. */
 const char* gazerig_check_device(void);

@@ -6,7 +6,6 @@ import shutil
 import pytest
 
 from gazerig import backends
-from gazerig.backends import cuda
 from gazerig.backends.engines import library
 
 
@@ -23,9 +22,11 @@ def program(name):
 
 def engine_builder():
     """TensorRT-RTX builds engines anywhere; TensorRT needs a GPU."""
-    require(library.unavailable() or (None if library.is_rtx() else cuda.unavailable()))
+    require(
+        library.unavailable() or (None if library.is_rtx() else backends.unavailable("tensorrt"))
+    )
 
 
 def gpu(backend=None):
-    if reason := backends.unavailable(backend) if backend else cuda.unavailable():
+    if reason := backends.unavailable(backend) if backend else backends.unavailable("tensorrt"):
         pytest.skip(reason)

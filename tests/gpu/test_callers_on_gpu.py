@@ -116,18 +116,24 @@ def test_a_full_gpu_is_an_error_that_leaves_the_tracker_usable(
     images, R, expected = pairs
     tracker, device = Tracker(tiny_two_view, backend=backend, precision="fp32"), open_device(0)
     with device, ExitStack() as hog:
-        spare = ExitStack()
-        device.allocate(spare, (8 * 2**20,))
+        spare = [hog.enter_context(ExitStack()) for _ in range(200)]
+        for owner in spare:
+            device.allocate(owner, (2**21,))
         for size in (2**32, 2**28, 2**24, 2**21):
             with suppress(OutOfMemory):
                 while True:
                     device.allocate(hog, (size,))
-        # First the runner's own buffers do not fit, and then the backend's.
-        for _ in range(2):
-            with pytest.raises(GazeError, match="out of memory"):
-                tracker.predict(images[:16], R[:16])
+        # Memory returns bit by bit, so that each allocation in turn is the one that fails.
+        errors = []
+        for owner in spare:
+            try:
+                assert_close(tracker.predict(images[:16], R[:16]), expected[:16])
+                break
+            except GazeError as error:
+                errors.append(str(error))
             assert_close(tracker.predict(images[:1], R[:1]), expected[:1])
-            spare.close()
+            owner.close()
+    assert set(errors) == {str(OutOfMemory())}
     assert_close(tracker.predict(images[:16], R[:16]), expected[:16])
 
 

@@ -6,19 +6,20 @@ import torch
 
 import tiny_models
 from gazerig import GazeError
-from gazerig.backends.cudnn.program import Convolution, Program
+from gazerig.backends.cudnn.layers import Convolution, Normalize
+from gazerig.backends.cudnn.program import Program
 from gazerig.bundle import Bundle
 from gazerig_export.graph.emit import gpu_graph
 from gazerig_export.graph.fold import fold
 from gazerig_export.graph.onnx_graph import save_weights
-from gazerig_export.models import SingleView
+from gazerig_export.models import HeadShape, RotMVGaze, SingleView
 from gazerig_export.models.resnet import ResNet
 
 CPU = torch.device("cpu")
 
 
-def program_of(model, folder):
-    graph = gpu_graph(fold(model), half=False)
+def program_of(model, folder, half=False):
+    graph = gpu_graph(fold(model), half)
     save_weights(graph.weights, folder / "weights")
     graph.save(folder / "graph.onnx", folder / "weights")
     return Program(folder / "graph.onnx", folder / "weights", CPU)
@@ -50,6 +51,29 @@ def test_a_resnet_becomes_convolutions_with_their_residual_and_relu(tmp_path):
     layers = [step for step in program.steps if isinstance(step.call, Convolution)]
     assert sum(len(step.inputs) == 2 for step in layers) == 8  # one sum in each block
     assert sum(step.call.bias is None for step in layers) == 3  # the three shortcuts
+
+
+@torch.no_grad()
+@pytest.mark.parametrize(
+    ("make", "crops"), [(tiny_models.geddnet, 3), (lambda: SingleView(ResNet(18)).eval(), 1)]
+)
+def test_in_fp16_one_step_takes_pixels_to_the_first_convolution(make, crops, tmp_path):
+    model = make()
+    inputs = first_inputs(model)
+    program = program_of(model, tmp_path, half=True)
+    assert [type(step.call) for step in program.steps[: crops + 1]] == [Normalize] * crops + [
+        Convolution
+    ]
+    assert program.run(inputs).flatten() == pytest.approx(model(**inputs).flatten(), abs=5e-3)
+
+
+@torch.no_grad()
+def test_a_backbone_delivers_its_pooled_features(tmp_path):
+    model = RotMVGaze(ResNet(18), HeadShape(1, 6, 4, (4,), 4)).eval()
+    images, features = first_inputs(model)["images"][0, :1], torch.empty(1, 512)
+    program = program_of(model, tmp_path)
+    program.deliver(features, program.run({"images": images}))
+    assert features == pytest.approx(model.backbone(images), abs=1e-4)
 
 
 def test_an_unknown_operator_is_named(tiny_two_view, tmp_path):

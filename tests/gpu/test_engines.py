@@ -1,5 +1,7 @@
 """Real TensorRT engines, as far as they can be taken without a GPU, and their cache."""
 
+from types import SimpleNamespace
+
 import onnx
 import pytest
 
@@ -7,7 +9,7 @@ from gazerig import GazeError
 from gazerig.backends import cache
 from gazerig.backends.cuda import OutOfMemory
 from gazerig.backends.cuda.packing import pack_bundle
-from gazerig.backends.engines import standalone
+from gazerig.backends.engines import library, standalone
 from gazerig.backends.engines.build import Draft, profiles
 from gazerig.bundle import Bundle
 from gpu import needs
@@ -98,3 +100,21 @@ def test_an_unwritable_cache_still_serves(tmp_path, caplog):
     (tmp_path / "file").touch()
     assert cache.load_or_build(tmp_path / "file" / "engine", load, lambda: b"new") == b"new"
     assert "GAZERIG_CACHE" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "sm", "runs"),
+    [
+        ("tensorrt", "10.4.0", 70, True),
+        ("tensorrt", "10.16.1", 70, False),
+        ("tensorrt", "10.3.0", 87, True),
+        ("tensorrt_rtx", "1.7.1", 89, True),
+        ("tensorrt_rtx", "1.7.1", 90, False),
+    ],
+)
+def test_a_tensorrt_that_cannot_serve_the_gpu_is_told_apart(monkeypatch, name, version, sm, runs):
+    module = SimpleNamespace(
+        __name__=name, __version__=version, ComputeCapability=SimpleNamespace(SM89=1)
+    )
+    monkeypatch.setattr(library, "trt", lambda: module)
+    assert (library.unsupported(sm) is None) == runs

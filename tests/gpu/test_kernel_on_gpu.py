@@ -37,3 +37,24 @@ def test_the_kernel_matches_its_twin_and_repeats_itself(shape, dtype):
                 answers.add(found.tobytes())
             twin.check(found, features, R)
             assert len(answers) == 1
+
+
+@pytest.mark.parametrize("shape", [(3, 24, 9, 7), (1, 8, 2, 35)])
+def test_image_kernels_match_torch_at_odd_sizes(shape):
+    needs.gpu("torch")
+    import torch
+
+    from gazerig.backends.cudnn import layers
+
+    torch.manual_seed(0)
+    x = layers.widen(torch.randn(shape).half() - 2)
+    x[0, 3, 1, 1] = torch.nan
+    for pool in (layers.MaxPool(3, 2, 1), layers.MaxPool(2, 2, 0)):
+        np.testing.assert_array_equal(pool(x.cuda()).cpu(), pool(x))
+    means = torch.zeros(shape[:2]).cuda()
+    layers.average_into(means, x.cuda())
+    np.testing.assert_allclose(means.cpu(), x.double().mean((2, 3)), rtol=1e-5)
+    for channels in (1, 3):
+        pixels = torch.randint(256, (shape[0], *shape[2:], channels), dtype=torch.uint8)
+        normalize = layers.Normalize(pixels.shape[1:], [100.5, 110, 120], [0.1, 0.02, 1])
+        np.testing.assert_array_equal(normalize(pixels.cuda()).cpu(), normalize(pixels))

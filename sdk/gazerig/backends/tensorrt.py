@@ -11,7 +11,12 @@ from gazerig.geometry import Floats
 
 
 def unavailable() -> str | None:
-    return cuda.unavailable() or library.unavailable()
+    if reason := cuda.unavailable() or library.unavailable():
+        return reason
+    from gazerig.backends.cuda.driver import architecture, device_count
+
+    reasons = [library.unsupported(architecture(index)) for index in range(device_count())]
+    return reasons[0] if all(reasons) else None
 
 
 class Runner:

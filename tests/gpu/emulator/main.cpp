@@ -2,7 +2,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "launch/launch.cu"
+#include "launch/head.cu"
 
 template <class T>
 std::vector<T> read(size_t count) {

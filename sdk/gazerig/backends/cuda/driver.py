@@ -56,6 +56,19 @@ def device_count() -> int:
     return _checked(cu.cuDeviceGetCount())
 
 
+def architecture(index: int) -> int:
+    """87 for compute capability 8.7."""
+    attribute = cu.CUdevice_attribute
+    major, minor = (
+        _checked(cu.cuDeviceGetAttribute(which, _checked(cu.cuDeviceGet(index))))
+        for which in (
+            attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+            attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+        )
+    )
+    return 10 * major + minor
+
+
 def driver_version() -> str:
     """The newest CUDA that the driver runs."""
     version = _checked(cu.cuDriverGetVersion())
@@ -77,17 +90,9 @@ class Device:
         if index not in range(count):
             raise GazeError(f"There is no GPU {index!r}: this process sees {count}, from 0 up.")
         handle = _checked(cu.cuDeviceGet(index))
-        attribute = cu.CUdevice_attribute
-        major, minor = (
-            _checked(cu.cuDeviceGetAttribute(which, handle))
-            for which in (
-                attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-                attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-            )
-        )
         self.index = index
         self.name: str = _checked(cu.cuDeviceGetName(256, handle)).partition(b"\0")[0].decode()
-        self.sm: int = 10 * major + minor
+        self.sm = architecture(index)
         self._context = _checked(cu.cuDevicePrimaryCtxRetain(handle))
         try:
             with self:

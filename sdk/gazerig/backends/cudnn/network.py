@@ -66,7 +66,7 @@ class CudnnNetwork:
             branches = _Branches(self._lanes)
             result = self._program.run(sources, branches.call)
             branches.join()
-            target.copy_(result)
+            self._program.deliver(target, result)
 
         return work
 

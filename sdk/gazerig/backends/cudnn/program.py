@@ -1,7 +1,7 @@
 """A bundle's ONNX graph as a list of torch calls, on a GPU or on the CPU."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,13 +12,11 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 from torch import Tensor
-from torch.nn import functional
 
+from gazerig.backends.cudnn.layers import Convolution, MaxPool, Normalize, average_into, widen
 from gazerig.errors import GazeError
 
 _TYPES = {TensorProto.FLOAT: torch.float32, TensorProto.FLOAT16: torch.float16}
-# cuDNN's fused kernels use the matrix units only on multiples of this many channels.
-_CHANNELS = 8
 _PLAIN: dict[str, Callable[..., Tensor]] = {
     "Add": torch.add,
     "Sub": torch.sub,
@@ -38,43 +36,8 @@ class Step:
     output: str
 
 
-@dataclass(frozen=True)
-class Convolution:
-    """relu(conv(x) + bias + residual), which cuDNN runs as one kernel.
-
-    A dense layer is a 1 x 1 convolution. cuBLAS would give all graphs that were captured on one
-    stream the same workspace, and two trackers could then not run at once.
-    """
-
-    weight: Tensor
-    bias: Tensor | None
-    stride: Sequence[int] = (1, 1)
-    padding: Sequence[int] = (0, 0)
-    dilation: Sequence[int] = (1, 1)
-    relu: bool = False
-
-    def __call__(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
-        if x.ndim == 2:
-            rows = (y[None, :, None].permute(0, 3, 1, 2) for y in (x, residual) if y is not None)
-            return self(*rows)[0, :, :, 0].T
-        x = _widen(x).contiguous(memory_format=torch.channels_last)
-        window = self.stride, self.padding, self.dilation, 1
-        if self.relu and x.is_cuda:
-            if residual is None:
-                return torch.cudnn_convolution_relu(x, self.weight, self.bias, *window)
-            return torch.cudnn_convolution_add_relu(x, self.weight, residual, 1, self.bias, *window)
-        y = torch.conv2d(x, self.weight, self.bias, *window)
-        y = y if residual is None else y.add_(residual)
-        return y.relu_() if self.relu else y
-
-
-def _widen(x: Tensor) -> Tensor:
-    missing = -x.shape[1] % _CHANNELS
-    return functional.pad(x, (0, 0, 0, 0, 0, missing)) if missing else x
-
-
 class Program:
-    """`steps` lead from the graph's inputs to `output`, which is not yet cast to float32."""
+    """`run` takes the steps, and `deliver` writes their result as float32."""
 
     def __init__(self, graph_path: Path, weights_path: Path, device: torch.device) -> None:
         graph = onnx.load(graph_path, load_external_data=False).graph
@@ -87,9 +50,13 @@ class Program:
                     if tensor.data_location == TensorProto.EXTERNAL
                     else torch.tensor(numpy_helper.to_array(tensor))
                 )
-        *nodes, cast = graph.node
-        self.output: str = cast.input[0]
-        self.steps = _fuse([self._step(node, graph_path) for node in nodes])
+        *nodes, _cast = graph.node
+        self.deliver: Callable[[Tensor, Tensor], object] = Tensor.copy_
+        if [node.op_type for node in nodes[-2:]] == ["GlobalAveragePool", "Flatten"]:
+            nodes, self.deliver = nodes[:-2], average_into
+        self._output = nodes[-1].output[0]
+        first = [step for source in graph.input if (step := self._normalizer(source, nodes))]
+        self.steps = _fuse(first + [self._step(node, graph_path) for node in nodes])
         self._stored.clear()
 
     def run(
@@ -104,7 +71,34 @@ class Program:
             for name in step.inputs:
                 if last_reader[name] is step:
                     values.pop(name, None)
-        return values[self.output]
+        return values[self._output]
+
+    def _normalizer(self, source: onnx.ValueInfoProto, nodes: list[onnx.NodeProto]) -> Step | None:
+        """In fp16, one step replaces the nodes before the first convolution. It removes them."""
+        chain, name = [], source.name
+        while len(readers := [node for node in nodes if name in node.input]) == 1:
+            if readers[0].op_type == "Conv":
+                break
+            chain += readers
+            name = readers[0].output[0]
+        else:
+            return None
+        kinds = [node.op_type for node in chain if node.op_type != "Reshape"]
+        colour = source.name == "images"
+        if kinds != (["Cast", "Transpose", "Sub", "Mul"] if colour else ["Cast", "Sub"]):
+            return None
+        terms = {node.op_type: self._stored.get(node.input[-1]) for node in chain}
+        mean, scale = terms["Sub"], terms.get("Mul", torch.ones(3))
+        if mean is None or scale is None or mean.dtype != torch.half or mean.shape != (1, 3, 1, 1):
+            return None
+        sides = [axis.dim_value for axis in source.type.tensor_type.shape.dim]
+        rows, columns, channels = sides[-3:] if colour else (*sides[-2:], 1)
+        for node in chain:
+            nodes.remove(node)
+        call = Normalize(
+            (rows, columns, channels), mean.flatten().tolist(), scale.flatten().tolist()
+        )
+        return Step(call, (source.name,), name)
 
     def _step(self, node: onnx.NodeProto, path: Path) -> Step:
         attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
@@ -131,18 +125,14 @@ class Program:
             return plain if any(x is not None for x in fixed) else _PLAIN[kind]
         if kind in ("Conv", "Gemm"):
             weight = stored[1] if kind == "Conv" else stored[1][..., None, None]
-            weight = _widen(weight.to(self._device)).contiguous(memory_format=torch.channels_last)
+            weight = widen(weight.to(self._device))
             bias = stored[2].to(self._device) if len(stored) > 2 else None
             if kind == "Gemm":
                 return Convolution(weight, bias)
             window = attributes["strides"], attributes["pads"][:2], attributes["dilations"]
             return Convolution(weight, bias, *window)
-        if kind in ("MaxPool", "AveragePool"):
-            pool = {"kernel_size": attributes["kernel_shape"], "stride": attributes["strides"]}
-            pool["padding"] = attributes["pads"][:2]
-            if kind == "MaxPool":
-                return partial(functional.max_pool2d, **pool)
-            return partial(functional.avg_pool2d, **pool, count_include_pad=False)
+        if kind == "MaxPool":
+            return MaxPool(*(attributes[key][0] for key in ("kernel_shape", "strides", "pads")))
         if kind == "Cast":
             return lambda x: x.to(_TYPES[attributes["to"]])
         if kind == "Transpose":

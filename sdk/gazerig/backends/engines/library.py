@@ -12,7 +12,7 @@ from gazerig.backends.cuda import OutOfMemory
 from gazerig.errors import GazeError
 
 _MODULES = "tensorrt", "tensorrt_rtx"
-_OLDEST = (10, 3)
+_OLDEST, _LAST_FOR_VOLTA = (10, 3), (10, 4)
 
 _log = logging.getLogger("gazerig.tensorrt")
 _errors: deque[str] = deque(maxlen=3)
@@ -36,9 +36,22 @@ def unavailable() -> str | None:
         found = trt().__version__
     except (ImportError, OSError) as error:
         return f"TensorRT does not load ({error}). {mend}"
-    if not is_rtx() and tuple(map(int, found.split(".")[:2])) < _OLDEST:
+    if not is_rtx() and _release() < _OLDEST:
         return f"TensorRT is version {found}, but 10.3 or newer is needed. {mend}"
     return None
+
+
+def unsupported(sm: int) -> str | None:
+    """Why this TensorRT cannot serve a GPU. Left to itself, it would say so only after a build."""
+    if is_rtx() and not hasattr(trt().ComputeCapability, f"SM{sm}"):
+        return f"{version()} does not run on this GPU (sm_{sm}). Install standard TensorRT."
+    if not is_rtx() and sm < 75 and _release() > _LAST_FOR_VOLTA:
+        return f"{version()} does not run on this GPU (sm_{sm}). Install TensorRT 10.3 or 10.4."
+    return None
+
+
+def _release() -> tuple[int, ...]:
+    return tuple(map(int, trt().__version__.split(".")[:2]))
 
 
 @cache

@@ -35,9 +35,6 @@ inline void finish_copies() {
   for (const auto& [shared, global] : std::exchange(copies, {})) *shared = *global;
 }
 
-inline void prefetch(const uint4* address, int count) {
-  [[maybe_unused]] volatile uint32_t within_bounds = address[0].x + address[count - 1].w;
-}
 inline void let_next_layer_start() {}
 inline void wait_for_previous_layer() {}
 

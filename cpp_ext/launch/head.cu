@@ -2,21 +2,14 @@
 
 #include <algorithm>
 
-#include "kernels/channels.cuh"
 #include "kernels/head_layer.cuh"
+#include "launch/errors.h"
 
 namespace gazerig {
 namespace {
 
 constexpr int kMaxWidth = 1 << 19;
 constexpr int kMaxBatch = 1 << 20;
-constexpr int kUsualWarps = 8;  // a layer with too few tiles to fill the GPU gets more
-
-#define RETURN_IF_FAILED(call)                                    \
-  if (const cudaError_t status = (call); status != cudaSuccess) { \
-    cudaGetLastError();                                           \
-    return cudaGetErrorString(status);                            \
-  }
 
 constexpr int divide_up(int a, int b) { return (a + b - 1) / b; }
 
@@ -84,7 +77,9 @@ const char* launch_layers(const GazerigHead& head, const char* weights, LayerArg
     weights += shape.bytes();
 
     const int passes = divide_up(layer.vectors, Groups * kGroupVectors);
-    const int wanted = shape.tiles > multiprocessors / passes ? kUsualWarps : kMaxWarps<Groups>;
+    // Small blocks leave room for the next layers, which pays where a tile is quick to read.
+    const bool small = stage && head.format == GAZERIG_INT8 && shape.tiles > multiprocessors;
+    const int wanted = small ? kMaxWarps / 2 : kMaxWarps;
     const int warps = std::min(wanted, std::max(shape.feature_chunks, shape.input_chunks));
     const size_t sum_bytes = sum_floats(Groups, warps) * sizeof(float);
     const size_t staged_bytes = shape.input_chunks * shape.chunk_bytes;
@@ -168,20 +163,4 @@ const char* gazerig_head_launch(const GazerigHead* head, const void* weights, co
                                                      : launcher_for<Int8>(layer.vectors);
   return launch(*head, static_cast<const char*>(weights), layer, output,
                 static_cast<char*>(workspace), static_cast<cudaStream_t>(stream));
-}
-
-const char* gazerig_swap_red_blue(uint8_t* bytes, int32_t pixels, void* stream) {
-  if (pixels <= 0) return nullptr;
-  cudaLaunchConfig_t config = {};
-  config.blockDim = dim3(256);
-  config.gridDim = dim3((pixels - 1) / 256 + 1);
-  config.stream = static_cast<cudaStream_t>(stream);
-  RETURN_IF_FAILED(cudaLaunchKernelEx(&config, swap_red_blue, bytes, pixels));
-  return nullptr;
-}
-
-const char* gazerig_check_device(void) {
-  cudaFuncAttributes compiled;
-  RETURN_IF_FAILED(cudaFuncGetAttributes(&compiled, swap_red_blue));
-  return nullptr;
 }
