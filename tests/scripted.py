@@ -89,6 +89,8 @@ class World:
 class FollowingWorld(World):
     """Like the mesh, it follows whichever face is nearest to where one is expected."""
 
+    find_quickly = World.find
+
     def follow(self, expected, check):
         return [self._nearest(frame, camera, pose) for frame, camera, pose in expected]
 

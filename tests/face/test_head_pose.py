@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scripted import MATRIX, SIZE_PX, exact_layout, turned
 
 from gazerig import Camera, GazeError, Pose
 from gazerig.face import Layout, fit_head
 from gazerig.geometry import unit
 from gazerig.pipeline.heads import turn_rad
+from scripted import MATRIX, SIZE_PX, exact_layout, turned
 
 CAMERAS = [
     Camera(MATRIX, SIZE_PX),

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from scripted import Sitter, World, camera_at
 
 from gazerig import GazeError, Pipeline, Rig
 from gazerig.geometry.seat import Seat
+from scripted import Sitter, World, camera_at
 
 FRAME = np.zeros((480, 640), np.uint8)
 

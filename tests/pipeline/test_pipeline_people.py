@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scripted import FollowingWorld, Sitter, World, camera_at, turned
 
 from gazerig import Rig
 from gazerig.geometry.seat import Seat
+from scripted import FollowingWorld, Sitter, World, camera_at, turned
 
 # Side by side, so that everyone's eyes lie in one epipolar plane.
 PAIR = [camera_at(-150), camera_at(150)]
@@ -75,6 +75,17 @@ def test_the_nearest_is_chosen_and_stays_chosen_until_they_leave(kind):
     successor = world.step(pipeline, 4.2)
     assert is_of(successor, late)
     assert successor.subject != subject
+
+
+def test_the_subject_may_step_to_where_a_bystander_stood(kind):
+    subject = Sitter((-200, 0, 800))
+    world = kind([camera_at(0)], subject, Sitter((200, 0, 850)))
+    pipeline = world.pipeline()
+    world.step(pipeline, 0)
+    world.sitters = [subject]
+    for frame, x_mm in enumerate(range(-200, 300, 40), 30):
+        subject.centre_mm = x_mm, 0, 800
+        assert is_of(world.step(pipeline, frame / 30), subject)
 
 
 def test_a_face_that_passes_in_front_is_not_followed(kind):

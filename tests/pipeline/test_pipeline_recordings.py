@@ -7,14 +7,13 @@ import cv2
 import numpy as np
 import pytest
 
-from gazerig import Camera, Pipeline, Pose, Rig, Tracker
+import four_cameras
+from gazerig import Pipeline, Rig, Tracker
 from gazerig.face import FaceMesh
 from gazerig.face.finder import Finder, Shot
 from gazerig.geometry import angle_between_deg
 from gazerig.pipeline import estimate_extrinsics
 from gazerig.pipeline.heads import turn_rad
-
-RATE = 6
 
 
 @pytest.fixture(scope="module")
@@ -24,23 +23,13 @@ def tracker():
 
 @pytest.fixture(scope="module")
 def cameras(shared):
-    tomllib = pytest.importorskip("tomllib")
-    tables = tomllib.loads((shared / "data/four_cameras/camera_array.toml").read_text())["cameras"]
-    return [
-        Camera(
-            np.array(table["matrix"]),
-            tuple(table["size"]),
-            np.array(table["distortions"]),
-            cam_from_rig=Pose(np.array(table["rotation"]), 1000 * np.array(table["translation"])),
-        )
-        for table in tables.values()
-    ]
+    pytest.importorskip("tomllib")
+    return four_cameras.cameras(shared)
 
 
 @pytest.fixture(scope="module")
 def moments(shared):
-    videos = [cv2.VideoCapture(shared / f"data/four_cameras/cam_{i}.mp4") for i in range(4)]
-    return [[video.read()[1] for video in videos] for _ in range(57)]
+    return four_cameras.moments(shared)
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +43,7 @@ def seen_alone(cameras, moments):
 def run(tracker, cameras, moments, order):
     pipeline = Pipeline(Rig([cameras[view] for view in order]), tracker)
     return [
-        pipeline.track([frames[view] for view in order], [index / RATE] * len(order))
+        pipeline.track([frames[view] for view in order], [index / four_cameras.RATE] * len(order))
         for index, frames in enumerate(moments)
     ]
 

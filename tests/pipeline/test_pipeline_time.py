@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scripted import OPEN, FollowingWorld, Sitter, camera_at, towards
 
 from gazerig.face import Eyes
 from gazerig.geometry import angle_between_deg
 from gazerig.pipeline.pairing import moments
+from scripted import OPEN, FollowingWorld, Sitter, camera_at, towards
 
 PAIR = [camera_at(0), camera_at(300)]
 

@@ -86,5 +86,7 @@ def _shaded(frame: Image, sighting: Sighting, crops: Image) -> bool:
 def combined(readings: Sequence[Eyes]) -> Eyes:
     """Of both eyes, or of several views. Their errors are largely shared, and so do not shrink."""
     weights = [max(each.error_mm, _FINEST_MM) ** -2 for each in readings]
-    gap_mm = sum(each.gap_mm * weight for each, weight in zip(readings, weights, strict=True))
-    return Eyes(gap_mm / sum(weights), min(each.error_mm for each in readings))
+    shares = [(weight / sum(weights), each) for weight, each in zip(weights, readings, strict=True)]
+    gap_mm = sum(share * each.gap_mm for share, each in shares)
+    spread_mm = sum(share * abs(each.gap_mm - gap_mm) for share, each in shares)
+    return Eyes(gap_mm, max(spread_mm, min(each.error_mm for each in readings)))

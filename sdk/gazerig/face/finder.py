@@ -60,11 +60,12 @@ class Finder:
     def follows(self) -> bool:
         return self._follower is not None
 
-    def find(self, shot: Shot, known: Sequence[Sighting] = ()) -> list[Sighting]:
+    def find(
+        self, shot: Shot, known: Sequence[Sighting] = (), *, quickly: bool = False
+    ) -> list[Sighting]:
         """Every face but the known ones, from left to right."""
-        found = [
-            self._fitted(shot, each) for each in self._landmarker.find(shot.frame, shot.camera)
-        ]
+        find = self._follower.find_quickly if quickly and self._follower else self._landmarker.find
+        found = [self._fitted(shot, landmarks) for landmarks in find(shot.frame, shot.camera)]
         faces = distinct(found, known)
         if self.follows:
             faces = distinct(self.follow([(shot, each.fit.cam_from_head) for each in faces]), known)

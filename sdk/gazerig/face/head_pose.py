@@ -22,31 +22,30 @@ class HeadFit:
 
 def fit_head(landmarks: Floats, camera: Camera, layout: Layout) -> HeadFit | None:
     """A robust fit of the layout's rigid points; None if the landmarks are not shaped like it."""
-    seen = landmarks[layout.fitted]
+    seen = landmarks.take(layout.fitted, axis=0)
     if not np.isfinite(seen).all():
         return None
-    model = layout.points_mm[layout.fitted]
-    weights = np.asarray(layout.weights)[layout.fitted]
+    model, weights, to_centre = layout.rigid
     rays = camera.unproject(seen[:, :2])
-    to_centre = layout.centre_weights[layout.fitted[:14]]
     axis = to_centre @ rays[:14]
     axis /= math.sqrt(axis @ axis)
     depth = seen[:, 2] if seen.shape[1] == 3 else _depth_from_pnp(rays, axis, model, weights)
     # The face as it would stand at a distance of 1.
     points = rays * ((1 + depth) / (rays @ axis))[:, None]
 
+    # Points are columns here, so that each step runs along one long row.
+    both = np.ascontiguousarray(np.concatenate([points, model], axis=1).T)
     for _ in range(2):
         share = weights / weights.sum()
-        middle, model_middle = share @ points, share @ model
-        centred, model_centred = points - middle, model - model_middle
-        covariance = (centred.T * share) @ model_centred
-        rotation = nearest_rotation(covariance)
-        spread = float(np.vdot(rotation, covariance))
+        centred = both - (both @ share)[:, None]
+        moments = (centred * share) @ centred[3:].T
+        rotation = nearest_rotation(moments[:3])
+        spread = float(np.vdot(rotation, moments[:3]))
         if not spread > 1e-6:
             return None
-        mm_per_unit = float((share @ model_centred**2).sum()) / spread
-        in_head = centred @ (rotation * mm_per_unit) + model_middle
-        squares = ((in_head - model) ** 2).sum(axis=1)
+        mm_per_unit = float(moments[3:].trace()) / spread
+        misses = (rotation.T * mm_per_unit) @ centred[:3] - centred[3:]
+        squares = np.einsum("in,in->n", misses, misses)
         weights = weights / (1 + squares / _OUTLIER_MM**2)
     if share @ squares > _MAX_RESIDUAL_MM**2:
         return None

@@ -78,6 +78,12 @@ class Layout:
         named = [*self.eyes, *self.nose]
         return np.concatenate([named, np.setdiff1d(np.flatnonzero(self.weights), named)])
 
+    @cached_property
+    def rigid(self) -> tuple[Floats, Floats, Floats]:
+        """For the fitted points: their places, their weights, and the first 14's in the centre."""
+        weights, named = np.asarray(self.weights)[self.fitted], self.fitted[:14]
+        return self.points_mm[self.fitted], weights, self.centre_weights[named]
+
 
 class Landmarker(Protocol):
     """Finds faces. Frames are upright uint8, BGR or grey."""
@@ -96,7 +102,11 @@ class Landmarker(Protocol):
 
 @runtime_checkable
 class Follower(Protocol):
-    """A landmarker that also has this method is asked to `find` only when a face is missing."""
+    """A landmarker that also has these methods is asked to search only when a face is missing."""
+
+    def find_quickly(self, frame: Image, camera: Camera) -> Sequence[Floats]:
+        """Like `find`, but it may miss the hard faces. It is tried first, and more often."""
+        ...
 
     def follow(
         self, expected: Sequence[tuple[Image, Camera, Pose]], check: bool

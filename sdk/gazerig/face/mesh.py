@@ -43,15 +43,27 @@ class FaceMesh:
         return Detector.short_range()
 
     def find(self, frame: Image, camera: Camera) -> list[Floats]:
-        def confirmed(detections: list[Detection]) -> list[Floats]:
-            windows = [(frame, camera, _around_detection(each, camera)) for each in detections]
-            return [face for face, logit in self._run(windows) if logit > _MIN_LOGIT]
+        faces = self._confirmed(frame, camera, self._full_range.detect(frame), [])
+        faces += self._confirmed(frame, camera, self._short_range.detect(frame), faces)
+        small = self._full_range.detect(frame, tiled=True)
+        return faces + self._confirmed(frame, camera, small, faces)
 
-        return (
-            confirmed(self._full_range.detect(frame))
-            or confirmed(self._short_range.detect(frame))
-            or confirmed(self._full_range.detect(frame, tiled=True))
-        )
+    def find_quickly(self, frame: Image, camera: Camera) -> list[Floats]:
+        faces = self._confirmed(frame, camera, self._full_range.detect(frame), [])
+        return faces or self._confirmed(frame, camera, self._short_range.detect(frame), [])
+
+    def _confirmed(
+        self, frame: Image, camera: Camera, detections: list[Detection], known: list[Floats]
+    ) -> list[Floats]:
+        boxes = [(face[:, :2].min(axis=0), face[:, :2].max(axis=0)) for face in known]
+        windows = [
+            (frame, camera, _around_detection(each, camera))
+            for each in detections
+            if not any(
+                ((low < each.centre_px) & (each.centre_px < high)).all() for low, high in boxes
+            )
+        ]
+        return [face for face, logit in self._run(windows) if logit > _MIN_LOGIT]
 
     def follow(
         self, expected: Sequence[tuple[Image, Camera, Pose]], check: bool = False

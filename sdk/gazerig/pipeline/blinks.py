@@ -12,7 +12,7 @@ _USUAL_GAP_MM = 4.0, 12.0
 # The usual gap rises quickly and sinks slowly, so that dozing does not become usual.
 _RISE_S, _SINK_S = 1.0, 20.0
 # Eyes close when the gap and its error together are under the first, and open at the second.
-_CLOSED_MM, _OPEN_MM = 1.5, 2.5
+_CLOSED_MM, _OPEN_MM = 1.8, 2.5
 
 # Lids that fall to this share of their gap within this time may be starting a blink. If they do
 # not close, it was a glance down, which is reported that much late.

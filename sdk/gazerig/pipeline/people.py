@@ -13,7 +13,7 @@ from gazerig.pipeline.steadying import Steadying
 
 # Someone who has not been seen for this long has left.
 LEAVE_S = 2.0
-# While someone is followed, the detector runs this often in the cameras that may be missing a face.
+# This often, cameras that lack the subject are searched, and thoroughly if all of them do.
 SEARCH_EVERY_S = 0.25
 # This often, a landmarker is asked to make sure that it has not slipped off the face it follows.
 CHECK_EVERY_S = 0.5
@@ -80,7 +80,7 @@ class People:
         self._numbers = numbers
         self._known: list[Person] = []
         self._chosen: Person | None = None
-        self._searched_s = self._checked_s = -math.inf
+        self._searched_s = self._due_s = self._checked_s = -math.inf
         self._unplaced = False
 
     def everyone(self, shots: Sequence[Shot], time_s: float, timed: bool) -> list[Person]:
@@ -98,10 +98,10 @@ class People:
             shots, time_s, timed, [chosen] if chosen else [], watch_for_others=False
         )
         if chosen and chosen in seen:
-            if self._seated(chosen, SEAT_MARGIN_MM):
+            if self._seated(chosen.head, SEAT_MARGIN_MM):
                 return chosen
             chosen = self._chosen = None
-        candidates = [person for person in seen if self._seated(person, 0.0)]
+        candidates = [person for person in seen if self._seated(person.head, 0.0)]
         if chosen:
             # Frames without times may be unrelated, so a face that is new in them takes over.
             candidates = [] if timed else [each for each in candidates if each not in before]
@@ -112,8 +112,8 @@ class People:
             return "subject_lost" if chosen else "seat_empty"
         return "camera_pose_unknown" if self._unplaced else "no_face"
 
-    def _seated(self, person: Person, margin_mm: float) -> bool:
-        centre_mm = person.head.rig_from_head.translation_mm
+    def _seated(self, head: Head, margin_mm: float) -> bool:
+        centre_mm = head.rig_from_head.translation_mm
         return self._seat is None or self._seat.contains(centre_mm, margin_mm)
 
     def _remoteness_mm(self, person: Person) -> float:
@@ -135,27 +135,38 @@ class People:
         sightings = self._follow(shots, followed, time_s)
         matched, spare = self._match(sightings, time_s)
         lost = not followed or any(person not in matched for person in followed)
-        due = not timed or time_s - self._searched_s >= SEARCH_EVERY_S
-        searched: Sequence[Shot] = []
-        if lost or not self._finder.follows or (due and watch_for_others):
-            searched = shots
+        due = not timed or time_s - self._due_s >= SEARCH_EVERY_S
+
+        def search(among: Sequence[Shot], quickly: bool) -> None:
+            nonlocal matched, spare
+            for shot in among:
+                sightings.extend(self._finder.find(shot, sightings, quickly=quickly))
+            if len(among) == len(shots):
+                self._placement.introduce(sightings, afresh=not (timed and followed))
+            if among:
+                self._searched_s = time_s
+                self._unplaced = not all(self._placement.cam_from_rig(s.view) for s in sightings)
+                matched, spare = self._match(sightings, time_s)
+
+        if not self._finder.follows or (due and watch_for_others):
+            search(shots, quickly=False)
+        elif lost:
+            search(shots, quickly=True)
+            if due and not self._served(shots, followed, matched, spare):
+                search(shots, quickly=False)
         elif due:
             held = {bearing.view for person in followed for bearing in matched[person]}
-            searched = [shot for shot in shots if shot.view not in held]
-            if not all(self._placement.cam_from_rig(shot.view) for shot in searched):
-                searched = shots
-        if searched:
-            self._searched_s = time_s
-            sightings += [face for shot in searched for face in self._finder.find(shot, sightings)]
-            if len(searched) == len(shots):
-                self._placement.introduce(sightings, afresh=not (timed and followed))
-            self._unplaced = not all(self._placement.cam_from_rig(s.view) for s in sightings)
-            matched, spare = self._match(sightings, time_s)
+            missing = [shot for shot in shots if shot.view not in held]
+            # A camera without a pose is placed by all the faces that it shares with another.
+            placed = all(self._placement.cam_from_rig(shot.view) for shot in missing)
+            search(missing if placed else shots, quickly=placed)
+        if due and self._searched_s == time_s:
+            self._due_s = time_s
 
         for person, bearings in matched.items():
             person.move(bearings, time_s)
             self._placement.learn(person.head)
-        if searched:
+        if self._searched_s == time_s:
             self._known = [each for each in self._known if time_s - each.seen_s <= LEAVE_S]
         seen = [person for person in self._known if person in matched]
         for bearings in spare:
@@ -164,6 +175,20 @@ class People:
                 seen.append(Person(next(self._numbers), head, time_s, head.size))
                 self._known.append(seen[-1])
         return seen
+
+    def _served(
+        self,
+        shots: Sequence[Shot],
+        followed: Sequence[Person],
+        matched: dict[Person, list[Bearing]],
+        spare: list[list[Bearing]],
+    ) -> bool:
+        """Whether the subject, or someone who could become it, is seen by enough cameras."""
+        groups = [matched.get(each, []) for each in followed] or [*matched.values(), *spare]
+        return any(
+            len(bearings) >= min(2, len(shots)) and self._seated(locate(bearings), SEAT_MARGIN_MM)
+            for bearings in groups
+        )
 
     @staticmethod
     def _may_be(
@@ -195,10 +220,11 @@ class People:
     ) -> tuple[dict[Person, list[Bearing]], list[list[Bearing]]]:
         """Each known person's sightings, and the groups of sightings that are nobody's."""
         spare = group(self._placement.bearings(sightings))
-        spare.sort(key=lambda bearings: -sum(bearing.quality for bearing in bearings))
-        # Where cameras disagree about one head, the better views win.
+        spare.sort(key=lambda bearings: -_quality(bearings))
+        # Whoever was just seen goes before someone who once stood there. Where cameras disagree
+        # about one head, the better views win.
         offers = [
-            (strain - 0.3 * sum(bearing.quality for bearing in bearings), person, bearings)
+            (strain + min(time_s - person.seen_s, 1) - 0.3 * _quality(bearings), person, bearings)
             for person in self._known
             for bearings in spare
             if (strain := person.strain(bearings, time_s - person.seen_s)) <= 1
@@ -209,6 +235,10 @@ class People:
                 matched[person] = bearings
                 spare.remove(bearings)
         return matched, spare
+
+
+def _quality(bearings: Sequence[Bearing]) -> float:
+    return sum(bearing.quality for bearing in bearings)
 
 
 def _in_sight(shot: Shot, cam_from_head: Pose) -> bool:
