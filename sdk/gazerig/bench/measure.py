@@ -52,8 +52,8 @@ def measure(case: Case, batches: Sequence[int], seconds: float, device: int) -> 
     spawn = multiprocessing.get_context("spawn")
     rows: list[Row] = []
     try:
-        # The first process only fills the cache.
-        for sizes in ((), sorted(batches)):
+        # A first process only fills the cache, which the torch backend does not use.
+        for sizes in [[]] * (case.backend != "torch") + [sorted(batches)]:
             with ProcessPoolExecutor(1, spawn) as process:
                 rows = process.submit(_measure_here, case, sizes, seconds, device).result()
     except BrokenProcessPool as error:
