@@ -10,10 +10,7 @@ class Atlas:
         self.size_px = size_px
         samples = 2 * size_px[0], 2 * size_px[1]
         # In the order of their bindings in shade.comp.
-        self.maps = [
-            context.texture(samples, components, dtype=dtype)
-            for components, dtype in ((4, "f4"), (4, "f4"), (4, "f2"), (1, "f2"))
-        ]
+        self.maps = [context.texture(samples, channels, dtype="f2") for channels in (4, 4, 4, 1)]
         for texture in self.maps:
             texture.filter = moderngl.NEAREST, moderngl.NEAREST
         self._depth = context.depth_renderbuffer(samples)

@@ -20,28 +20,30 @@ class Eyes:
 
     ball_radius: float = 12.2
     cornea_radius: float = 7.8
-    iris_radius: float = 5.95
+    iris_radius: float = 6.0
     axis_outward_deg: float = 4.0  # the optical axis from the line of sight, away from the nose
     pivot_setback: float = 0.4  # the eye turns about a point behind the ball's centre
     # The ball's centre from the midpoint of the corners, and from where the lids would put it.
-    outward: float = -0.1
-    upward: float = 3.3
+    outward: float = -0.05
+    upward: float = 4.0
     forward: float = 0.0
+    unevenness: tuple[float, float] = (0.0, 0.0)  # moves both balls one way, and apart in height
     # The lids' margins from the ball's centre, while looking straight ahead.
     upper_lid: float = 3.7
-    lower_lid: float = 6.1
+    lower_lid: float = 6.08
     lid_imbalance: float = 0.0  # between the two upper lids
-    upper_skew: float = 0.0  # moves the arc's peak outwards
-    lower_skew: float = 0.0
+    upper_skew: float = -0.12  # moves the arc's peak outwards
+    lower_skew: float = 0.1
     fullness: float = -0.15  # a rounder opening
     # Degrees that a lid turns for each degree of the eye's pitch.
     upper_gain_up: float = 0.8
     upper_gain_down: float = 0.95
     lower_gain: float = 0.38
-    sideways_drag: float = 0.55  # how much the lids slide with the eye's yaw
+    sideways_drag: float = 0.4  # how much the lids slide with the eye's yaw
+    vertical_drag: float = 0.8  # and how much the corners follow its pitch
     width_scale: float = 1.09
     protrusion: float = 0.8  # of the whole eye, lids and all
-    tilt_deg: float = -1.5  # raises the outer corner
+    tilt_deg: float = -2.0  # raises the outer corner
     lid_thickness: float = 0.5  # beyond the model's own
     crease: float = 4.0  # from the upper margin
     fold: float = 0.8  # of the skin above the crease, forwards
@@ -55,37 +57,39 @@ class Eyes:
         mean, normal, between = cls(), dice.normal, dice.between
         monolid = dice.sometimes(0.25, 0.4, 1)
         size = normal(0, 1)
-        rise = normal(0, 0.4)
-        narrow, sunken = dice.sometimes(0.12, 0, 1), dice.sometimes(0.18, 0, 1)
+        rise = normal(0, 0.7)
+        narrow, sunken = dice.sometimes(0.15, 0, 1), dice.sometimes(0.25, 0, 1)
         return cls(
             ball_radius=normal(mean.ball_radius + 0.15 * size, 0.3),
             cornea_radius=normal(mean.cornea_radius + 0.1 * size, 0.22),
             iris_radius=normal(mean.iris_radius + 0.15 * size, 0.25),
             axis_outward_deg=normal(mean.axis_outward_deg, 1.5),
             pivot_setback=between(0, 0.8),
-            outward=normal(mean.outward, 0.45),
+            outward=normal(mean.outward, 0.5),
             upward=mean.upward + rise,
             forward=normal(0, 0.6),
-            upper_lid=normal(mean.upper_lid + 0.25 - 1.1 * monolid - 0.3 * rise, 0.7) - narrow,
-            lower_lid=normal(mean.lower_lid + 0.12 - 0.4 * monolid + 0.5 * rise, 0.5)
+            unevenness=(normal(0, 0.12), normal(0, 0.2)),
+            upper_lid=normal(mean.upper_lid + 0.25 - 1.1 * monolid - 0.35 * rise, 0.75) - narrow,
+            lower_lid=normal(mean.lower_lid + 0.12 - 0.4 * monolid + 0.3 * rise, 0.55)
             - 1.2 * narrow,
             lid_imbalance=normal(0, 0.3),
-            upper_skew=normal(0, 0.4),
-            lower_skew=normal(0, 0.3),
+            upper_skew=normal(mean.upper_skew, 0.45),
+            lower_skew=normal(mean.lower_skew, 0.4),
             fullness=normal(mean.fullness, 0.3),
             upper_gain_up=normal(mean.upper_gain_up, 0.1),
             upper_gain_down=normal(mean.upper_gain_down, 0.09),
             lower_gain=normal(mean.lower_gain, 0.08),
-            sideways_drag=between(0.2, 0.9),
+            sideways_drag=between(0, 0.8),
+            vertical_drag=between(0.5, 1.1),
             width_scale=normal(mean.width_scale - 0.02 * monolid, 0.03),
-            protrusion=normal(mean.protrusion + 0.2, 1) - 3 * sunken,
-            tilt_deg=normal(mean.tilt_deg + 3 * monolid, 1.8),
+            protrusion=normal(mean.protrusion + 0.3, 1) - 3 * sunken,
+            tilt_deg=normal(mean.tilt_deg + 3 * monolid, 2.6),
             lid_thickness=between(0.1, 0.9),
             crease=between(2.4, 6.5) * (1 - 0.65 * monolid),
             fold=between(0.1, 1.5) + 0.9 * max(monolid, sunken),
             hood=between(0, 1) ** 2 * 1.8 + 0.7 * max(monolid, sunken),
             epicanthus=monolid * between(0.4, 1),
-            bags=between(0, 1) ** 2 * 1.4,
+            bags=between(0, 1) ** 3 * 1.4,
             lower_roll=between(0, 1) ** 2 * 0.9,
         )
 

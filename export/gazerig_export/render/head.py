@@ -106,7 +106,8 @@ class Head:
         weights = np.array([self._weights(expression) for expression in expressions], np.float32)
         lift = np.tensordot(weights, lids.lift_mm, 1)
         outwards = sight[..., 0] * OUTWARD * eyes.sideways_drag / 0.6
-        looks = {"Up": pitch / 0.6, "Down": -pitch / 0.7, "Out": outwards, "In": -outwards}
+        upwards = pitch * eyes.vertical_drag / 0.55
+        looks = {"Up": upwards, "Down": -upwards, "Out": outwards, "In": -outwards}
         for look, amounts in looks.items():
             for side, amount in zip("RL", amounts.T, strict=True):
                 if (index := self._names.get(f"eyeLook{look}_{side}")) is not None:

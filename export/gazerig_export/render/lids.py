@@ -112,8 +112,8 @@ class Lids:
         """Between the corners, and as deep as lets the lids rest on the ball."""
         margins = self.margins(region_mm)
         centres = margins[:, 0, [0, -1]].mean(axis=1)
-        centres[:, 0] += OUTWARD * eyes.outward
-        centres[:, 1] += eyes.upward
+        centres[:, 0] += OUTWARD * eyes.outward + eyes.unevenness[0]
+        centres[:, 1] += eyes.upward + OUTWARD * eyes.unevenness[1]
         touching = margins[:, :, MIDDLE - 2 : MIDDLE + 4].reshape(2, -1, 3)
         aside = ((touching - centres[:, None])[..., :2] ** 2).sum(-1)
         ahead = np.sqrt(((eyes.ball_radius + 0.55) ** 2 - aside).clip(0))
@@ -165,7 +165,7 @@ def _heights(before: Floats, eyes: Eyes, pitch: Floats, lift_mm: Floats, closure
     middle = _MARGIN_RADIUS_MM * np.sin(np.arcsin(at_rest / _MARGIN_RADIUS_MM) + turn) + lift_mm
     wave = np.sin(2 * np.pi * _ALONG)
     contour = np.outer([-eyes.upper_skew, eyes.lower_skew], wave)
-    contour += np.outer([eyes.fullness, -0.3 - 0.6 * eyes.fullness], wave**2)
+    contour += np.outer([eyes.fullness, -0.1 - 0.6 * eyes.fullness], wave**2)
     after = before + (middle - before[..., MIDDLE])[..., None] * _ARCH**0.7 + contour
     gap = after[:, :, 0] - after[:, :, 1]
     closed = np.where(gap > 0, closure[..., None] * (gap + 0.25 * _ARCH), gap)

@@ -49,8 +49,11 @@ class Lighting:
         )
 
     @classmethod
-    def from_seed(cls, seed: int, *, infrared: bool = False) -> "Lighting":
-        """A studio, a room, the open air or a dark cabin, about a face that looks along -z."""
+    def from_seed(cls, seed: int, *, infrared: bool = False, gloomy: bool = False) -> "Lighting":
+        """A studio, a room or the open air, about a face that looks along -z.
+
+        Gloomy light comes from overhead, and leaves the eyes in shadow.
+        """
         dice = Dice("lighting", seed)
         between, normal = dice.between, dice.normal
         kind = between(0, 1)
@@ -58,7 +61,10 @@ class Lighting:
         radii = [dice.scale(0.05, 0.35), dice.scale(0.1, 0.6), dice.scale(0.1, 0.6)]
         powers = [between(0.1, 1), dice.sometimes(0.7, 0.05, 0.7), dice.sometimes(0.4, 0.05, 0.5)]
         ambient, flash = dice.scale(0.15, 0.9), dice.sometimes(0.15, 0.05, 0.6)
-        if kind < 0.3:  # studio
+        if gloomy:
+            angles = [[between(50, 85), between(-150, 150)] for _ in range(3)]
+            ambient, flash, powers[0] = dice.scale(0.04, 0.3), 0, between(0.6, 1.5)
+        elif kind < 0.3:  # studio
             angles[0] = [normal(15, 12), normal(0, 25)]
             angles[1] = [normal(10, 12), -np.sign(angles[0][1]) * between(15, 60)]
             powers[1], flash = between(0.2, 0.8), dice.sometimes(0.45, 0.1, 0.8)
@@ -89,7 +95,7 @@ class Lighting:
             infrared=infrared,
             bright_pupil=bright * dice.scale(0.15, 1.5),
             exposure=dice.scale(0.15, 0.6) if backlit else dice.scale(0.65, 1.35),
-            flare=dice.scale(0.001, 0.02),
+            flare=dice.scale(0.001, 0.02) * (1 + 2 * gloomy),
             contrast=between(0.92, 1.25),
             backdrop=dice.seed(),
             backdrop_level=dice.scale(0.02, 0.5) if infrared else dice.scale(0.2, 2) + 2 * backlit,

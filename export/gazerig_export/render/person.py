@@ -39,7 +39,7 @@ class Person:
         """What is not given is drawn. Giving one thing changes nothing else about the person."""
         dice = Dice("person", seed)
         offset = dice.normal(0, OFFSET_DEVIATION_DEG), dice.normal(0, OFFSET_DEVIATION_DEG)
-        wears_glasses, wears_mask = dice.chance(0.3), dice.chance(0.06)
+        wears_glasses, wears_mask = dice.chance(0.35), dice.chance(0.06)
         return cls(
             identity=0.9 * dice.rng.standard_normal(_IDENTITY_SHAPES).clip(-2.5, 2.5),
             eyes=Eyes.draw(Dice("eyes", seed)),

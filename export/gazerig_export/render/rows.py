@@ -27,14 +27,25 @@ Columns = dict[str, NDArray[Any]]
 
 # Deviations of the errors that a face finder makes.
 _CENTRE_ERROR_MM = 1.8
+_CENTRE_BIAS_MM = np.array([0, -1.2, 0])  # its mean, in the head's frame
 _ROLL_ERROR_DEG = 2.0
 _SCALE_ERROR = 0.04
-_EYE_POINT_ERROR_MM = 0.55
+_EYE_POINT_ERROR_MM = 0.7
+# Where the built-in face mesh puts each eye's six points, less where they are, on average.
+_EYE_POINT_BIAS_MM = np.array(
+    [
+        [-1.7, -0.3, -0.7, -0.3, -0.2, 0.2, 0.3, 0.7, 0.3, 1.7, -0.2, 0.2],
+        [-1.9, -1.6, -0.8, -1.2, -0.1, -0.3, -1.2, -0.8, -1.6, -1.9, -0.3, -0.1],
+        [0] * 12,
+    ]
+).T
 
 # GEDDNet's crops are cut from a picture that is this much wider than an ETH-XGaze patch.
 _GEDDNET_SIZE_PX = 384
 _GEDDNET_CAMERA = xgaze.MATRIX + np.outer([1, 1, 0], [0, 0, (_GEDDNET_SIZE_PX - xgaze.SIZE_PX) / 2])
-_DEGRADED_SHARE = {"xgaze": 0.15, "geddnet": 0.35}
+_DEGRADED_SHARE = {"xgaze": 0.2, "geddnet": 0.3}
+# Of degraded moments: those that are also lit from overhead, and their cameras that are poor.
+_GLOOMY_SHARE, _POOR_CAMERAS = 0.55, 0.85
 
 
 @dataclass(frozen=True)
@@ -48,16 +59,20 @@ class SetOptions:
     infrared: bool | None = None  # None: drawn, as is everything that is not an option
     glasses: bool | None = None
     poses: scenes.PoseSplit = "all"
-    degraded: float | None = None  # the share of small and noisy views
+    degraded: float | None = None  # the share of moments with small, noisy views
 
 
 def person_rows(renderer: Renderer, options: SetOptions, seed: int) -> Columns:
     """The same seed gives the same scenes, whatever is forced on or off."""
     person = Person.from_seed(seed, glasses=options.glasses)
     head = renderer.head(person)
+    dice = Dice("sensor", seed)
+    share = _DEGRADED_SHARE[options.recipe] if options.degraded is None else options.degraded
+    poor, gloomy = dice.rng.random((2, options.frames)) < np.array([[share], [_GLOOMY_SHARE]])
+    gloomy &= poor
     actors, lightings = zip(
         *(
-            scenes.draw_moment(Dice("moment", seed, frame), person, options.infrared)
+            scenes.draw_moment(Dice("moment", seed, frame), person, options.infrared, gloomy[frame])
             for frame in range(options.frames)
         ),
         strict=True,
@@ -76,12 +91,12 @@ def person_rows(renderer: Renderer, options: SetOptions, seed: int) -> Columns:
     shots = list(map(Shot, actors, lightings, lenses, matrices @ cam_from_rig))
     drawn = renderer.painter.draw(head, poses, shots, size)
 
-    dice = Dice("sensor", seed)
-    pictures, scales = _through_sensor(drawn, options, dice)
+    pictures, scales = _through_sensor(drawn, options, poor, dice)
     origins = np.array([truth.origin_mm for truth in truths])
     if options.recipe == "geddnet":
         eye_points = np.array([truth.eye_points_mm for truth in truths])
         origins = eye_points.mean(axis=1)
+        eye_points += _EYE_POINT_BIAS_MM @ rig_from_head.swapaxes(1, 2)
         in_cam = (eye_points[:, None] - lenses[:, :, None]) @ cam_from_rig.swapaxes(-1, -2)
         inputs, normalized_from_cam = _geddnet_crops(pictures, matrices, in_cam, scales, dice)
         normalized_from_rig = normalized_from_cam @ cam_from_rig
@@ -126,6 +141,7 @@ def _cameras(
     # Faces that are turned away, and a few others, are found less exactly.
     doubt = (0.8 + 0.5 * abs(yaw).reshape(shape)) * np.exp(dice.rng.normal(0, 0.3, shape))
     centres = dice.rng.normal(0, _CENTRE_ERROR_MM * doubt[..., None], (*shape, 3))
+    centres += (rig_from_head @ _CENTRE_BIAS_MM)[:, None]
     level = [
         rotation_towards(centres[at] - lenses[at], rig_from_head[at[0], :, 0])
         for at in np.ndindex(shape)
@@ -136,10 +152,9 @@ def _cameras(
 
 
 def _through_sensor(
-    drawn: list[Picture], options: SetOptions, dice: Dice
+    drawn: list[Picture], options: SetOptions, poor: NDArray[np.bool_], dice: Dice
 ) -> tuple[Picture, Floats]:
     grey = options.grey or options.recipe == "geddnet"
-    share = _DEGRADED_SHARE[options.recipe] if options.degraded is None else options.degraded
     scales = np.ones((options.frames, options.views))
     pictures = np.empty((*scales.shape, *drawn[0].shape[1:3], *([] if grey else [3])), np.uint8)
     for frame, view in np.ndindex(scales.shape):
@@ -147,7 +162,7 @@ def _through_sensor(
         cv2.cvtColor(
             drawn[frame][view], cv2.COLOR_BGRA2GRAY if grey else cv2.COLOR_BGRA2BGR, picture
         )
-        if dice.chance(share):
+        if poor[frame] and dice.chance(_POOR_CAMERAS):
             scales[frame, view] = scale = dice.scale(0.27, 0.9)
             picture[:] = sensor.degraded(picture, scale, dice)
     return pictures, scales
@@ -157,6 +172,7 @@ def _geddnet_crops(
     pictures: Picture, matrices: Floats, eye_points_in_cam: Floats, scales: Floats, dice: Dice
 ) -> tuple[Columns, Rotations]:
     errors = dice.rng.normal(0, _EYE_POINT_ERROR_MM, eye_points_in_cam.shape)
+    errors += dice.rng.normal(0, _EYE_POINT_ERROR_MM / 2, (*scales.shape, 1, 3))
     pixels = (eye_points_in_cam + errors / np.sqrt(scales)[..., None, None]) @ matrices.swapaxes(
         -1, -2
     )

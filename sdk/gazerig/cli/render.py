@@ -56,11 +56,11 @@ def command(
     ] = Poses.all,
     degraded: Annotated[
         float | None,
-        typer.Option(min=0, max=1, help="The share of small, noisy views.", rich_help_panel=_SET),
+        typer.Option(min=0, max=1, help="The share of dim, noisy moments.", rich_help_panel=_SET),
     ] = None,
     workers: Annotated[
         int,
-        typer.Option(min=1, max=256, help="Processes; on a GPU, one a core.", rich_help_panel=_SET),
+        typer.Option(min=1, max=256, help="Processes; a GPU needs several.", rich_help_panel=_SET),
     ] = 1,
     rig: Annotated[
         Path | None,

@@ -71,7 +71,7 @@ Eye trace_eye(int index, vec3 origin, vec3 ray, float blur, vec3 probe_light, ve
     vec2 on_iris = local.xy + bent.xy * max(local.z - iris_depth, 0.0) / max(-bent.z, 0.15);
     vec3 iris = iris_albedo(on_iris, side, centre.w, blur, eye.pupil);
     // The sclera overlaps the cornea above and below, so the iris looks a little wider than tall.
-    float limbus = local.z > 0.0 ? length(local.xy * vec2(1.0, 1.025)) - iris_radius : ball_radius;
+    float limbus = local.z > 0.0 ? length(local.xy * vec2(1.0, limbus_squash)) - iris_radius : ball_radius;
     float white = ramp(-limbus_blur - 0.3 * blur, limbus_blur + 0.3 * blur, limbus);
     white *= mix(white, 1.0, 0.4) * (0.8 + 0.2 * ramp(0.0, 1.6, limbus));
     vec3 albedo = mix(iris, sclera_albedo(local, side), white);
@@ -83,6 +83,7 @@ Eye trace_eye(int index, vec3 origin, vec3 ray, float blur, vec3 probe_light, ve
     float from_upper = margin_distance(2 * index, point), from_lower = margin_distance(2 * index + 1, point);
     float open = (1.0 - lid_shadow * ramp(4.2, 0.0, from_upper)) * (1.0 - 0.2 * ramp(1.2, 0.1, from_lower));
     open *= 1.0 - lid_shadow * ramp(8.0, 1.0, from_upper + from_lower) * (arm.x * side > 0.0 ? 0.6 : 0.15);
+    open *= 1.0 - outer_sclera_shade * ramp(3.0, 12.0, arm.x * side);
     vec3 soft = probe_light * max(0.25 + 0.5 * dot(shaded, probe_lean), 0.05) * open;
     eye.material = Material(range, shaded, albedo, soft, 0.8, mix(open, 1.0, 0.15), 0.0, 1.0);
 

@@ -19,6 +19,7 @@ void paint_lids(inout Material m, inout vec2 slope, vec3 mean, float d, float bl
     float trough = lower * bell(d - trough_depth * (0.55 + 0.75 * clamp(t, 0.0, 0.8)) - 0.6 * wobble, 1.7);
     trough *= ramp(-0.2, 0.05, t) * ramp(1.15, 0.4, t);
     m.albedo *= pow(vec3(0.62, 0.55, 0.58), vec3(socket_shade * socket + trough_shade * trough));
+    m.albedo *= 1.0 + corner_light * bell(t, 0.2) * bell(height + 2.0, 3.5);
     m.albedo = mix(m.albedo, eye_shadow_colour, eye_shadow * (upper * ramp(10.0, 3.5, d) + 0.5 * lower * ramp(4.0, 1.5, d)) * over_eye);
 
     float from_crease = d - crease * (0.55 + 0.45 * ramp(0.0, 0.4, t)) - 0.3 * wobble;
@@ -49,7 +50,7 @@ void paint_lids(inout Material m, inout vec2 slope, vec3 mean, float d, float bl
     float lashed = ramp(0.06, 0.3, t) * ramp(1.14, 1.0, t);
     // Lashes shade the skin about them, most of all at the outer corner.
     float beneath = upper * bell(d, 3.0) * ramp(0.0, 0.5, t) + lower * 0.8 * bell(d - 1.6, 2.0) * ramp(0.0, 0.75, t);
-    beneath = beneath * ramp(1.3, 1.0, t) + 1.2 * bell(t - 1.08, 0.17) * bell(d, 4.5);
+    beneath = beneath * ramp(1.3, 1.0, t) + corner_shade.x * bell(t - 1.05, 0.17) * bell(height - corner_shade.y, 3.5);
     m.albedo *= pow(vec3(0.6, 0.55, 0.55), vec3(beneath * lash_shade * (0.8 + 0.7 * mascara)));
     float roots = upper * min(0.45 + 0.45 * lash_density, 0.96) * ramp(1.5 + 0.9 * t, 0.7, d - 0.3 * speckle);
     roots += lower * 0.3 * lower_lash_density * bell(d - margin_width - 0.5, 0.7) * (1.0 + 0.9 * speckle) * ramp(0.1, 0.7, t);
@@ -61,13 +62,12 @@ void paint_lids(inout Material m, inout vec2 slope, vec3 mean, float d, float bl
     m.gloss *= 1.0 - dark;
 }
 
-Material skin(vec4 mean, vec4 normal_and_range, vec4 light, float sample_angle) {
-    float range = abs(normal_and_range.w), blur = range * sample_angle;
+Material skin(vec4 mean, vec3 smooth_normal, vec4 light, float range, float blur) {
     vec2 place = (paint_position(mean.xyz + vec3(1e-4)) - PAINT_LOW) / PAINT_SIZE;
     float level = max(log2(blur / 0.45), 0.0);
     vec4 colour = textureLod(colour_map, place, level), relief = textureLod(relief_map, place, level);
-    vec3 normal = normalize(normal_and_range.xyz + vec3(0.0, 0.0, 1e-6));
-    Material m = Material(range, normal, colour.rgb, light.rgb, light.a, 1.0, skin_gloss * relief.z, skin_roughness);
+    vec3 normal = normalize(smooth_normal + vec3(0.0, 0.0, 1e-6));
+    Material m = Material(range, normal, colour.rgb, light.rgb, abs(light.a), 1.0, skin_gloss * relief.z, skin_roughness);
     vec2 slope = relief.xy;
     paint_lids(m, slope, mean.xyz, mean.w, blur);
     m.normal = normalize(basis(normal) * vec3(slope, 1.0));
@@ -75,7 +75,7 @@ Material skin(vec4 mean, vec4 normal_and_range, vec4 light, float sample_angle) 
     if (mean.w > 500.0) {  // teeth, which the closed mouth hid when the sky was surveyed
         m = in_the_open(range, normal, vec3(0.5, 0.44, 0.35) * ramp(75.0, 108.0, mean.z), 0.6, 0.25);
     }
-    if (normal_and_range.w < 0.0 && mean.w > 4.0) {  // the inside of the head
+    if (light.a < 0.0 && mean.w > 4.0) {  // the inside of the head
         m = Material(range, -normal, vec3(0.03, 0.008, 0.008), vec3(0.0), 0.5, 0.5, 0.0, 1.0);
     }
     return m;

@@ -11,7 +11,8 @@ uniform float crease, crease_shade, second_crease, lower_crease, margin_width, m
 uniform float ball_radius, cornea_radius, cornea_depth, iris_radius, iris_depth;
 uniform vec3 iris_colour, iris_inner_colour, sclera_colour;
 uniform float iris_infrared, iris_fibres, limbal_ring, limbus_blur, sclera_redness, lid_shadow;
-uniform float corner_paleness;
+uniform float corner_paleness, corner_light, outer_sclera_shade, limbus_squash;
+uniform vec2 corner_shade;  // at the outer corner: how dark, and how far above it
 uniform vec2 pupil_shift;  // outwards and upwards
 
 uniform vec3 hair_colour, hair_centre, hair_radii;

@@ -72,9 +72,10 @@ vec3 shaded_radiance(Material m, vec3 to_lens, vec3 flash, float lamp_seen) {
     vec3 lamp = lamp_strength[0].rgb * lamp_seen * m.shade;
     float flashed = flash_strength * m.shade * mix(m.open, 1.0, 0.6);
     vec3 arriving = m.soft + lamp * facing + flashed * max(dot(m.normal, flash), 0.0);
-    vec3 on_face = sky_light(vec3(0.0, 0.0, 1.0)) + flash_strength
-        + 0.5 * (lamp_strength[0].rgb + lamp_strength[1].rgb + lamp_strength[2].rgb);
-    arriving += (0.04 + 0.5 * (1.0 - m.open)) * m.shade * under_infrared(skin_colour) * on_face;
+    // Lit skin lights the hollows beside it, though not the deepest.
+    vec3 on_face = sky_light(vec3(0.0, 0.0, 1.0)) + flash_strength;
+    for (int k = 0; k < 3; k++) on_face += lamp_strength[k].rgb * (0.12 + 0.45 * max(lamp_towards[k].z, 0.0));
+    arriving += (0.04 + 0.65 * m.open * (1.0 - m.open)) * m.shade * under_infrared(skin_colour) * on_face;
 
     vec3 shine = lamp * highlight(m, to_lens, lamp_towards[0].xyz, lamp_towards[0].w);
     shine += flashed * highlight(m, to_lens, flash, flash_radius);

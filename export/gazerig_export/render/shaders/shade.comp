@@ -31,13 +31,13 @@ vec4 radiance(View view, Probes probes, ivec2 corner, ivec2 sample_at) {
     vec2 image = (vec2(sample_at) + 0.5) / float(size) - 1.0;
     vec3 lens = view.lens.xyz, straight = normalize(view.ray_from_image * vec3(image, 1.0));
     vec3 origin = lens, ray = straight, flash = view.flash.xyz;
-    float blur = length(lens - eye_centre[0].xyz) * view.lens.w;
+    float eye_range = distance(eye_centre[0].xyz, lens), blur = eye_range * view.lens.w;
 
     // A lens bends the ray, so the samples are read where the bent ray reaches the eyes' depth.
     Crossing glass = cross_lenses(lens, straight, 0.0);
     float edge = lens_distance(glass.place);
-    float unbent = abs(texelFetch(normal_map, corner + sample_at, 0).w);
-    bool through = wears_glasses > 0.0 && edge < 0.0 && (unbent == 0.0 || glass.range < unbent);
+    vec4 unbent = texelFetch(normal_map, corner + sample_at, 0);
+    bool through = wears_glasses > 0.0 && edge < 0.0 && (unbent == vec4(0.0) || glass.range < eye_range + unbent.w);
     if (through) {
         vec3 entry = lens + glass.range * straight;
         vec2 decentred = (glass.place + vec2(2.0, -3.0)) * vec2(glass.side, 1.0);
@@ -51,9 +51,9 @@ vec4 radiance(View view, Probes probes, ivec2 corner, ivec2 sample_at) {
     }
 
     ivec2 texel = corner + sample_at;
-    vec4 normal_and_range = texelFetch(normal_map, texel, 0);
-    Material m = skin(texelFetch(mean_map, texel, 0), normal_and_range, texelFetch(light_map, texel, 0), view.lens.w);
-    if (normal_and_range.w == 0.0) m.range = FAR;
+    vec4 normal = texelFetch(normal_map, texel, 0), light = texelFetch(light_map, texel, 0);
+    float range = light.a == 0.0 ? FAR : eye_range + normal.w;
+    Material m = skin(texelFetch(mean_map, texel, 0), normal.xyz, light, range, blur);
     float lashes = texelFetch(lash_map, texel, 0).r;
 
     vec3 miss_0 = cross(eye_centre[0].xyz - origin, ray), miss_1 = cross(eye_centre[1].xyz - origin, ray);
@@ -96,12 +96,12 @@ vec4 radiance(View view, Probes probes, ivec2 corner, ivec2 sample_at) {
 
     if (through && (met || !cut_out)) {
         vec3 bulge = vec3(glass.place * vec2(glass.side, 1.0) * lens_curvature, 0.0);
-        vec3 normal = normalize(lens_normal(glass.side) + bulge);
-        float grazing = 1.0 - abs(dot(normal, straight));
+        vec3 facing = normalize(lens_normal(glass.side) + bulge);
+        float grazing = 1.0 - abs(dot(facing, straight));
         // Coatings are made for visible light, and do little in the infrared.
         vec3 mirrors = mix(lens_reflectance, vec3(0.04), infrared) + 0.6 * square(square(grazing)) * grazing;
         colour *= mix(lens_transmittance, 0.9, infrared) * (1.0 - 0.3 * ramp(-1.2, -0.3, edge));
-        colour += mirrors * surroundings(reflect(straight, normal), flash, 0.012, 1.0);
+        colour += mirrors * surroundings(reflect(straight, facing), flash, 0.012, 1.0);
         // The ground edge of a thick lens pipes light from above.
         float piped = ramp(-0.6 - 0.3 * abs(lens_dioptres), -0.2, edge) * max(noise(glass.place / 14.0 + pattern), 0.0);
         colour += lens_edge_glow * piped * (sky.rgb + lamp_strength[0].rgb);

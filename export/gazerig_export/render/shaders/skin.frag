@@ -1,13 +1,13 @@
 in vec4 v_mean;
 in vec3 v_normal;
-in vec3 v_ray;
+in float v_beyond;
 in vec4 v_light;
 layout(location = 0) out vec4 mean;
-layout(location = 1) out vec4 normal_and_range;  // the range is negative inside the head
-layout(location = 2) out vec4 light;
+layout(location = 1) out vec4 normal_and_beyond;
+layout(location = 2) out vec4 light;  // w is zero where nothing is drawn, and negative inside the head
 
 void main() {
     mean = v_mean;
-    normal_and_range = vec4(v_normal, gl_FrontFacing ? length(v_ray) : -length(v_ray));
-    light = v_light;
+    normal_and_beyond = vec4(v_normal, v_beyond);
+    light = vec4(v_light.rgb, max(v_light.a, 0.01) * (gl_FrontFacing ? 1.0 : -1.0));
 }

@@ -10,13 +10,13 @@ in vec4 normal;
 in vec4 light;
 out vec4 v_mean;
 out vec3 v_normal;
-out vec3 v_ray;
+out float v_beyond;  // the range less that of the eyes, which keeps it exact in 16 bits
 out vec4 v_light;
 
 void main() {
     v_mean = mean;
     v_normal = normal.xyz;
-    v_ray = position - views[view].lens.xyz;
+    v_beyond = distance(position, views[view].lens.xyz) - distance(eye_centre[0].xyz, views[view].lens.xyz);
     v_light = light;
     gl_Position = clip_position(view, position);
 }
