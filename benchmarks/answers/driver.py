@@ -38,8 +38,9 @@ Steps = list[tuple[float, Still]]
 class Driver:
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
-        spread = np.radians(stage.random.normal(0, (1.5, 3.5), (16, 2)))
-        self.road = [self._at(self._far(angles)) for angles in spread]
+        # Opposite pairs, or so few poses would have a bias of their own that a real road has not.
+        spread = np.radians(stage.random.normal(0, (1.5, 3.5), (8, 2)))
+        self.road = [self._at(self._far(sign * angles)) for angles in spread for sign in (1, -1)]
         self.blinks = [replace(still, closure=1.0) for still in self.road[:3]]
         self.glances = [self.at_zone(name, (0.4, 0.7)) for name in _GLANCES]
         self.phone = [self._at(RIG_FROM_SCENE.apply([300, 290, 260])) for _ in range(4)]

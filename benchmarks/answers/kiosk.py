@@ -63,7 +63,7 @@ def right_picks(stage: Stage, pipeline: Pipeline, trials: list[tuple[str, Still]
 
 
 def main() -> None:
-    options = arguments(__doc__, people=12)
+    options = arguments(__doc__, people=8)
     tracker = Tracker(options.model)
     rigs = {2: RIG, 1: Rig(RIG.cameras[:1], "screen")}
     figures: dict[tuple[int, str], list[tuple[float, float, float]]] = defaultdict(list)

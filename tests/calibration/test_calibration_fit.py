@@ -32,8 +32,8 @@ def test_one_image_is_shrunk_by_the_models_own_prior():
     manifest = SimpleNamespace(model_id="m", bias_prior=BiasPrior(3.0, 12.0))
     calibration = Calibration.fit([0, 0], [0.05, -0.1], manifest=manifest)
     np.testing.assert_allclose(calibration.bias, [0.04, -0.08])
-    # Per axis, 3 of noise and 3 / 1.25 left in the bias; the mean distance is sqrt(pi / 2) of that.
-    assert calibration.expected_error_deg == pytest.approx(2.9124, abs=1e-4)
+    # 3 of noise and 3 / 1.25 left in the bias; the mean distance is sqrt(pi / 4 * their sum).
+    assert calibration.expected_error_deg == pytest.approx(2.0594, abs=1e-4)
 
 
 def test_a_rolled_head_keeps_its_bias_in_its_own_axes():

@@ -42,6 +42,12 @@ def test_one_image_is_enough():
     np.testing.assert_allclose(bias_deg, np.array([2, -3]) / (1 + 12.9 / 16.2))
 
 
+def test_an_image_that_the_model_is_sure_of_counts_for_more():
+    # If 68% of errors are within 2 degrees, their variance is 4 / -ln(0.32) = 3.5105.
+    calibration = attempt([(Person().looking_at(LENS, sigma_deg=2.0), LENS)])
+    np.testing.assert_allclose(calibration.bias_deg, np.array([2, -3]) / (1 + 3.5105 / 16.2), 1e-5)
+
+
 def test_blinks_lost_frames_and_stray_glances_are_dropped():
     person = Person(noise_deg=0.5)
     spoilt = [

@@ -1,4 +1,7 @@
-"""The estimators. Angles are (pitch, yaw) of the eye in the head's frame, in radians."""
+"""The estimators. Angles are (pitch, yaw) of the eye in the head's frame, in radians.
+
+Variances are summed over both axes, as the GEDDNet paper's are.
+"""
 
 import math
 from typing import Annotated
@@ -19,6 +22,7 @@ MIN_LINEAR_TARGETS = 5
 # The linear term must cut the error on held-out targets to this share of the bias's own.
 _EARNED = 0.9
 _SLOPE_PRIOR_SD = 0.25
+_SIGMA_COVERS = 0.68
 _SLOPE_LIMIT = 1.0
 _EXTRAPOLATION = math.radians(10)
 _SAME_TARGET = math.radians(3)
@@ -45,6 +49,11 @@ def difference(target: Floats, predicted: Floats) -> Floats:
     """The short way round, and exactly `target - predicted` when that is under half a turn."""
     plain = target - predicted
     return plain - 2 * np.pi * np.round(plain / (2 * np.pi))
+
+
+def prior_for(prior: BiasPrior, sigma_deg: float) -> BiasPrior:
+    """With the noise of frames whose stated uncertainty is this, in place of the average frame's."""
+    return BiasPrior(sigma_deg**2 / -math.log(1 - _SIGMA_COVERS), prior.bias_variance_deg2)
 
 
 def map_bias(residuals: Floats, prior: BiasPrior) -> Floats:  # (N, 2) -> (2,)
@@ -79,7 +88,7 @@ def earned_linear(
     scatter = residuals - offsets[labels]
     centre = predicted.mean(axis=0)
     design = np.column_stack([points - points.mean(axis=0), np.ones(len(points))])
-    # A target's mean is taken to keep a quarter of one frame's noise variance.
+    # On each axis, a target's mean is taken to keep half of one frame's noise variance.
     ridge = math.radians(1) ** 2 * prior.noise_variance_deg2 / 4 / _SLOPE_PRIOR_SD**2
     solver = np.linalg.solve(design.T @ design + np.diag([ridge, ridge, 0]), design.T)
     weights = solver @ offsets  # (3, 2)
@@ -113,6 +122,6 @@ def pair(values: Floats) -> tuple[float, float]:
 
 def _modelled_error_deg(residuals: Floats, prior: BiasPrior) -> float:
     """Few targets hide how the error varies across the view, so the model's noise is a floor."""
-    noise = max(prior.noise_variance_deg2, float(np.degrees(residuals).var(axis=0).mean()))
+    noise = max(prior.noise_variance_deg2, float(np.degrees(residuals).var(axis=0).sum()))
     left_in_bias = noise / (len(residuals) + noise / prior.bias_variance_deg2)
-    return math.sqrt(math.pi / 2 * (noise + left_in_bias))  # the mean of a Rayleigh distribution
+    return math.sqrt(math.pi / 4 * (noise + left_in_bias))  # the mean of a Rayleigh distribution

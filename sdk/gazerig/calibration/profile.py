@@ -48,10 +48,12 @@ class Calibration:
         *,
         manifest: Manifest | None = None,
         target_ids: ArrayLike | None = None,  # (N,)
+        sigma_deg: float | None = None,
     ) -> "Calibration":
         """The MAP bias from every sample given, and the linear term if the targets earn it.
 
-        `manifest` gives the model's own prior and ties the result to that model. Without
+        `manifest` gives the model's own prior and ties the result to that model. `sigma_deg`, the
+        uncertainty that the model stated for these images, replaces the prior's noise. Without
         `target_ids`, targets are told apart by direction. `Calibrator` screens samples first.
         """
         predicted = _checked_angles(predicted_pitch_yaw, "predicted_pitch_yaw")
@@ -75,6 +77,10 @@ class Calibration:
                 target = estimate.eye_in_head(direction_from_pitch_yaw(target), rotations)
 
         prior = manifest.bias_prior if manifest else BiasPrior()
+        if sigma_deg is not None:
+            if np.ndim(sigma_deg) or not 0 < sigma_deg < np.inf:
+                raise GazeError(f"sigma_deg is {sigma_deg}, but must be one positive number.")
+            prior = estimate.prior_for(prior, float(sigma_deg))
         residuals = estimate.difference(target, predicted)
         distinct, labels = np.unique(ids, return_inverse=True)
         linear, error_deg = estimate.earned_linear(predicted, residuals, labels, prior)

@@ -12,7 +12,7 @@ from gazerig.errors import GazeError
 from gazerig.geometry import Floats, Ray, pitch_yaw_from_direction
 from gazerig.geometry.angles import checked_floats
 
-# Three and a half deviations of the biases that the GEDDNet paper found in people.
+# Three and a half times the root-mean-square bias that the GEDDNet paper found in people.
 MAX_BIAS_DEG = 14.0
 _MAX_SCATTER_DEG = 7.0
 _MIN_OUTLIER_DEG = 3.0
@@ -42,7 +42,7 @@ class Calibrator:
         self._max_bias_deg = max_bias_deg
         self._offered = 0
         self._ids: dict[tuple[float, ...], int] = {}
-        self._samples: list[tuple[Floats, Floats, Floats, int]] = []
+        self._samples: list[tuple[Floats, Floats, Floats, int, float]] = []
 
     def add(self, ray: Ray, target_mm: ArrayLike = (0, 0, 0)) -> bool:
         """Whether the ray is of use. The target is in the rig's frame; by default, its origin."""
@@ -52,7 +52,8 @@ class Calibrator:
         if found is None or ray.origin_mm is None:
             return False
         label = self._ids.setdefault(tuple(target), len(self._ids))
-        self._samples.append((found[0], target - ray.origin_mm, found[1], label))
+        sigma_deg = ray.sigma_deg or math.nan
+        self._samples.append((found[0], target - ray.origin_mm, found[1], label, sigma_deg))
         return True
 
     def finish(self) -> Calibration:
@@ -62,7 +63,8 @@ class Calibrator:
                 f"Open eyes were seen in only {len(self._samples)} of {self._offered} frames. "
                 "Face the camera in even light, and try again."
             )
-        predicted, target, rotations, labels = map(np.array, zip(*self._samples, strict=True))
+        columns = map(np.array, zip(*self._samples, strict=True))
+        predicted, target, rotations, labels, sigmas_deg = columns
         residuals_deg = np.degrees(
             difference(eye_in_head(target, rotations), eye_in_head(predicted, rotations))
         )
@@ -75,12 +77,14 @@ class Calibrator:
                 f"the gaze lay {offset_deg:.0f}° from it, and a personal bias is at most "
                 f"{self._max_bias_deg:.0f}°"
             )
+        sigma_deg = math.sqrt(np.square(sigmas_deg[kept]).mean())
         return Calibration.fit(
             predicted[kept],
             target[kept],
             rotations[kept],
             manifest=self._manifest,
             target_ids=labels[kept],
+            sigma_deg=sigma_deg if math.isfinite(sigma_deg) else None,
         )
 
 
