@@ -2,8 +2,8 @@
 
     pytest benchmarks/test_cpu_predict.py
 
-The weights are the reference cases' random ones, which int8 moves far more than trained ones. Name a
-checkpoint in GAZERIG_CHECKPOINT and its calibration inputs in GAZERIG_INT8 to time those instead,
+The weights are the reference cases' random ones, which int8 moves far more than trained ones. Name
+a checkpoint in GAZERIG_CHECKPOINT and its calibration inputs in GAZERIG_INT8 to time those instead,
 within the default limit on drift.
 """
 

@@ -3,8 +3,8 @@
     python -m benchmarks.accuracy.rendered [--model M] [--cache FOLDER]
 
 Each person has a two-camera rig of their own. They look into camera 0 for the calibration, and then
-at targets up to 40° from straight ahead. The same scenes are drawn in daylight, in infrared and with
-glasses, and are kept as JPEG in the cache. Drawing them needs GAZERIG_FACEKIT.
+at targets up to 40° from straight ahead. The same scenes are drawn in daylight, in infrared and
+with glasses, and are kept as JPEG in the cache. Drawing them needs GAZERIG_FACEKIT.
 """
 
 import argparse

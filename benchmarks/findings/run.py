@@ -30,10 +30,10 @@ from gazerig_export.train.config import load_config, parse_setting
 from gazerig_export.train.loop import train
 from gazerig_export.train.networks import build_network
 
-_TEST = SetOptions(people=100, frames=16, views=2, first_seed=3_000_000, grey=True)
-_CROPS = SetOptions(people=32, frames=128, views=4, recipe="geddnet", degraded=0.0)
+_TEST = SetOptions(people=64, frames=16, views=2, first_seed=3_000_000, grey=True)
+_CROPS = SetOptions(people=32, frames=64, views=4, recipe="geddnet", degraded=0.0)
 SETS = {
-    "train": SetOptions(people=1500, grey=True, poses="seen"),
+    "train": SetOptions(people=1000, grey=True, poses="seen"),
     "seen": replace(_TEST, poses="seen"),
     "unseen": replace(_TEST, poses="unseen"),
     "crops": _CROPS,
@@ -41,12 +41,12 @@ SETS = {
 }
 _PAIRS = [
     "network={backbone: compact, vectors: 24, estimator: 128}",
-    "optimize={batch: 256, steps: 2000, rate: 0.003}",
+    "optimize={batch: 256, steps: 1500, rate: 0.003}",
     "augment={shift: 0.01, scale: 0.01, colour: 0.1, flip: true}",
 ]
 _GEDDNET = [
     "network={family: geddnet, width: 16, dropout: 0.2}",
-    "optimize={batch: 128, steps: 1500, rate: 0.003}",
+    "optimize={batch: 128, steps: 1200, rate: 0.003}",
 ]
 # name: (recipe, settings, builder)
 RUNS = {

@@ -8,13 +8,14 @@ from torch.nn import functional
 
 from gazerig_export.train.batches import Batch
 from gazerig_export.train.config import Augment
-from gazerig_export.train.sensor import degrade, uniform
+from gazerig_export.train.sensor import degrade, field, resize, uniform
 
 _MOST_SQUARES = 400
+_WARP_CELLS = 6
 
 
 def augment(images: Tensor, how: Augment) -> Tensor:
-    if how.shift or how.scale or how.roll_deg:
+    if how.shift or how.scale or how.roll_deg or how.warp:
         images = _move(images, how)
     if how.colour:
         images = _jitter_colour(images, how.colour)
@@ -89,6 +90,9 @@ def _move(images: Tensor, how: Augment) -> Tensor:
         [about_zero(2 * how.shift) - sin * aspect * y, about_zero(2 * how.shift) + cos * y], -1
     )
     grid = by_column + by_row
+    if how.warp:
+        bends = torch.cat([field(images, _WARP_CELLS) for _ in "xy"], 1) * (2 * how.warp)
+        grid = grid + resize(bends, height, width).permute(0, 2, 3, 1)
     return functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
 
 

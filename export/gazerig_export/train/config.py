@@ -51,6 +51,7 @@ class Augment(Section, frozen=True):
     shift: Share = 0.0  # of the width
     scale: Share = 0.0
     roll_deg: Amount = 0.0
+    warp: Share = 0.0  # of the width: smooth bends, which vary the proportions of the face
     flip: bool = False
     colour: Share = 0.0  # brightness, contrast and saturation
     mask: Share = 0.0  # how often squares cover half of the image
@@ -66,6 +67,7 @@ class Optimize(Section, frozen=True):
     weight_decay: Amount = 0.0
     decoupled_decay: bool = False
     mixed_precision: bool = True  # on a GPU
+    compile: bool = False  # torch.compile: a minute or two at the start, for faster steps
     quantization_aware: bool = False
 
 

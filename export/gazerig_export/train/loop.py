@@ -126,12 +126,13 @@ class _Run:
             return
         task = DistributedDataParallel(self.task) if self.processes > 1 else self.task
         task.train()
+        forward = torch.compile(task, disable=not self.config.optimize.compile, dynamic=False)
         saved_at, losses = time.monotonic(), []
         for batch in self.batches.stream(range(self.step, self.steps), self.device):
             torch.manual_seed(hash((self.config.seed, self.step, self.rank)))
             now = rate(self.config.optimize, self.step, self.batches.steps_per_epoch, self.steps)
             self.optimizer.param_groups[0]["lr"] = now
-            losses.append(self._descend(task(batch)[0]))
+            losses.append(self._descend(forward(batch)[0]))
             self.step += 1
             last = self.step == self.steps
             due = last or time.monotonic() - saved_at >= self.config.save_every_s

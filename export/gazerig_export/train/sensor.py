@@ -3,11 +3,8 @@
 Images are (N, C, H, W), from 0 to 1.
 """
 
-from functools import cache
-
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 # Each equal share of a batch is seen at one of these fractions of its resolution. The lowest
 # leaves about ten pixels across an eye.
@@ -23,44 +20,45 @@ def degrade(images: Tensor) -> Tensor:
     images = _clutter(_relight(images))
     size = images.shape[2:]
     order = torch.randperm(len(images), device=images.device)
-    for rows, resolution in zip(order.tensor_split(len(_RESOLUTIONS)), _RESOLUTIONS, strict=True):
-        if len(rows) and resolution == 1:
-            images[rows] = _capture(images[rows])
-        elif len(rows):
-            small = _resize(images[rows], *(round(resolution * length) for length in size))
-            images[rows] = _resize(_capture(small), *size)
-    return images
+    shares = []
+    for rows, resolution in zip(order.chunk(len(_RESOLUTIONS)), _RESOLUTIONS, strict=False):
+        small = resize(images[rows], *(round(resolution * length) for length in size))
+        shares.append(resize(_capture(small), *size))
+    return torch.cat(shares)[order.argsort()]
 
 
 def _sometimes(images: Tensor, share: float) -> Tensor:
     return uniform(images, 0, 1) < share
 
 
-def _field(images: Tensor, cells: int) -> Tensor:
+def field(images: Tensor, cells: int) -> Tensor:
     return torch.randn(len(images), 1, cells, cells, device=images.device)
 
 
 def _enlarge(field: Tensor, like: Tensor) -> Tensor:
-    return _resize(field, *like.shape[2:])
+    return resize(field, *like.shape[2:])
 
 
-def _resize(images: Tensor, height: int, width: int) -> Tensor:
+def resize(images: Tensor, height: int, width: int) -> Tensor:
     """As two matrix products, since torch's own resizing takes a batch's images one by one."""
+    if images.shape[2:] == (height, width):
+        return images
     down = _resampling(images.shape[2], height, images.device)
     return down.T @ (images @ _resampling(images.shape[3], width, images.device))
 
 
-@cache
 def _resampling(old: int, new: int, device: torch.device) -> Tensor:  # (old, new)
-    impulses = torch.eye(old, device=device)[None, None]
-    return functional.interpolate(impulses, (old, new), mode="bilinear", antialias=True)[0, 0]
+    """A triangle filter, as wide as the coarser of the two grids."""
+    before, after = ((torch.arange(size, device=device) + 0.5) / size for size in (old, new))
+    weights = (1 - (before[:, None] - after).abs() * min(old, new)).relu()
+    return weights / weights.sum(0)
 
 
 def _relight(images: Tensor) -> Tensor:
     """Uneven light and blotchy skin, then a tone curve that may burn out or bury either end."""
-    mottle = _field(images, 56) * uniform(images, 0, 1) ** 3 * 0.1
+    mottle = field(images, 56) * uniform(images, 0, 1) ** 3 * 0.1
     for cells, most in ((3, 0.35), (7, 0.2), (20, 0.12)):
-        mottle += _enlarge(_field(images, cells) * uniform(images, 0, 1) ** 2 * most, mottle)
+        mottle += _enlarge(field(images, cells) * uniform(images, 0, 1) ** 2 * most, mottle)
     gain = (mottle + uniform(images, -0.3, 0.35)).exp()
     return (images * _enlarge(gain, images)).clamp_(1e-4, 1).pow_(uniform(images, -0.5, 0.5).exp())
 
@@ -68,8 +66,8 @@ def _relight(images: Tensor) -> Tensor:
 def _clutter(images: Tensor) -> Tensor:
     """Blobs and bars of flat tone, as hair, arms, reflections and the frame's edge make. Some hide
     the eyes, which teaches the network to lean on the other view, and to say that it is unsure."""
-    blobs = _field(images, _CLUTTER_CELLS) * 0.12
-    blobs += _enlarge(_field(images, 7), blobs)
+    blobs = field(images, _CLUTTER_CELLS) * 0.12
+    blobs += _enlarge(field(images, 7), blobs)
     blobs -= torch.where(_sometimes(images, 0.12), uniform(images, 0.5, 1.8), 9.0)
     axis = torch.linspace(-1, 1, _CLUTTER_CELLS, device=images.device)
     turn = uniform(images, 0, 2 * torch.pi)

@@ -2,8 +2,9 @@
 network:
   {family: rot-mvgaze, backbone: compact, blocks: 3, vectors: 24, estimator: 128, uncertainty: true}
 loss: {one_view_weight: 1.0, rotation_noise_deg: 2.0, unbiased_labels: true}
-augment: {shift: 0.02, scale: 0.05, flip: true, sensor: true}
-optimize: {batch: 384, steps: 24000, rate: 3.0e-3, weight_decay: 0.05, decoupled_decay: true}
+augment: {shift: 0.02, scale: 0.05, warp: 0.008, flip: true, sensor: true}
+optimize:
+  {batch: 512, steps: 24000, rate: 4.0e-3, weight_decay: 0.1, decoupled_decay: true, compile: true}
 preload: true
 training_data: Renders by gazerig of the ICT-FaceKit head model (MIT). No real faces.
 licence: Apache-2.0
