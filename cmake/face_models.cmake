@@ -2,7 +2,7 @@
 #
 # They come from the first of: the folder that GAZERIG_FACE_MODELS names (a CMake or an environment
 # variable), the source tree, and the mediapipe wheel, which pip downloads without installing it.
-# `cmake -P cmake/face_models.cmake` puts them into the source tree instead.
+# An editable install, or `cmake -P cmake/face_models.cmake`, puts them into the source tree instead.
 
 set(_names
     face_detection_short_range.tflite
@@ -54,7 +54,7 @@ foreach(_name _hash IN ZIP_LISTS _names _hashes)
     message(FATAL_ERROR "${_file} is damaged or of another release: its SHA-256 is ${_found_hash}, "
                         "not ${_hash}. Copy it again from the ${_release} wheel.")
   endif()
-  if(CMAKE_SCRIPT_MODE_FILE)
+  if(CMAKE_SCRIPT_MODE_FILE OR SKBUILD_STATE STREQUAL "editable")
     file(COPY "${_file}" DESTINATION "${_in_tree}")
   else()
     install(FILES "${_file}" DESTINATION gazerig/face/models)

@@ -103,7 +103,7 @@ class FollowingWorld(World):
 
 
 class Oracle(Tracker):
-    """Answers with the first sitter's true gaze, in the normalized camera that the truth implies."""
+    """Answers with the first sitter's true gaze, in each view's true normalized camera."""
 
     def __init__(self, world, views):
         self.manifest = SimpleNamespace(recipe="xgaze", views=views, model_id="oracle")

@@ -208,7 +208,7 @@ def test_a_check_pulls_back_landmarks_that_have_slipped():
 
     def slipped_once(windows):
         calls.append(windows)
-        return [(points + [0, 45 * (len(calls) == 1), 0], 30) for points, _ in run(windows)]
+        return [(np.add(points, [0, 45 * (len(calls) == 1), 0]), 30) for points, _ in run(windows)]
 
     mesh._run = slipped_once
     (found,) = mesh.follow([(shot.frame, CAMERA, face.fit.cam_from_head)], check=True)

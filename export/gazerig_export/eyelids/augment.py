@@ -1,5 +1,7 @@
 """Turn a clean tile into a crop as a real camera and real landmarks would give it."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +17,7 @@ _Y, _X = np.mgrid[:TILE_PX, :TILE_PX].astype(np.float32) / (TILE_PX - 1) * 2 - 1
 
 def augmented(tile: NDArray[np.uint8], dice: Dice) -> tuple[NDArray[np.uint8], bool]:
     """The crop, and whether the eye in it was hidden."""
-    image = (tile / np.float32(255)) ** dice.scale(0.6, 1.7)
+    image: Floats = (tile / np.float32(255)) ** dice.scale(0.6, 1.7)
     image *= np.exp(_blotches(dice, 4) * dice.between(0, 0.3) + _blotches(dice, 20) * 0.03)
     if dice.chance(0.4):
         # Deep sockets, lashes and make-up darken real eyes, open or shut.
@@ -64,7 +66,9 @@ def _hand(image: Floats, dice: Dice, level: float) -> None:
 
 def _misplaced(image: Floats, dice: Dice) -> Floats:
     middle = (TILE_PX - 1) / 2
-    affine = cv2.getRotationMatrix2D((middle, middle), dice.normal(0, 5), dice.scale(0.87, 1.15))
+    affine: Any = cv2.getRotationMatrix2D(
+        (middle, middle), dice.normal(0, 5), dice.scale(0.87, 1.15)
+    )
     affine[:, 2] += np.subtract(CROP_PX, TILE_PX) / 2 + [dice.normal(0, 2), dice.normal(0, 2)]
     flipped = cv2.flip(image, 1) if dice.chance(0.5) else image
     return np.asarray(cv2.warpAffine(flipped, affine, CROP_PX, borderMode=cv2.BORDER_REFLECT))
@@ -73,7 +77,7 @@ def _misplaced(image: Floats, dice: Dice) -> Floats:
 def _through_sensor(image: Floats, dice: Dice) -> NDArray[np.uint8]:
     poor = dice.chance(0.2)
     scale = min(1.0, dice.scale(0.27, 2.2))
-    small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    small: Any = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     small = cv2.GaussianBlur(small, (0, 0), dice.between(0.1, 0.75))
     level = dice.scale(5, 60) if poor else dice.scale(35, 170)
     noise = dice.scale(1, 14) if poor else dice.scale(0.3, 4)

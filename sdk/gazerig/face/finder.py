@@ -49,8 +49,8 @@ class Finder:
     def __init__(self, landmarker: Landmarker) -> None:
         if not (hasattr(landmarker, "find") and hasattr(landmarker, "layout")):
             raise GazeError(
-                f"landmarks is a {type(landmarker).__name__}, but must have a `layout` and a method "
-                "`find(frame, camera)`. See gazerig.face.Landmarker."
+                f"landmarks is a {type(landmarker).__name__}, but must have a `layout` and a "
+                "method `find(frame, camera)`. See gazerig.face.Landmarker."
             )
         self.layout = landmarker.layout
         self._landmarker = landmarker
@@ -103,7 +103,7 @@ class Finder:
             )
         fit = fit_head(points, shot.camera, self.layout)
         eyes_px = points[self.layout.fitted[:12], :2]
-        return fit and Sighting(shot.view, shot.camera, points[:, :2], eyes_px, fit)
+        return Sighting(shot.view, shot.camera, points[:, :2], eyes_px, fit) if fit else None
 
 
 def apart(first: Pose, second: Pose) -> tuple[float, float]:

@@ -75,8 +75,9 @@ class Layout:
     @cached_property
     def fitted(self) -> NDArray[np.intp]:
         """The points that a fit reads: the eyes' twelve, the nose's two, then the rigid ones."""
-        named = [*self.eyes, *self.nose]
-        return np.concatenate([named, np.setdiff1d(np.flatnonzero(self.weights), named)])
+        named = np.array([*self.eyes, *self.nose])
+        weighted = np.flatnonzero(np.asarray(self.weights))
+        return np.concatenate([named, weighted[~np.isin(weighted, named)]])
 
     @cached_property
     def rigid(self) -> tuple[Floats, Floats, Floats]:

@@ -118,7 +118,7 @@ class FaceMesh:
         """The landmarks in each window, and the logit that it holds a face."""
         maps = [frame_from_crop(window, camera, _SIZE_PX) for _, camera, window in windows]
         crops = (_crop(frame, affine) for (frame, _, _), affine in zip(windows, maps, strict=True))
-        faces = []
+        faces: list[tuple[Floats, float]] = []
         outputs = self._network.run(crops)
         for (_, _, window), affine, (points, logit) in zip(windows, maps, outputs, strict=True):
             linear = np.zeros((3, 3))

@@ -40,7 +40,7 @@ class Bearing:
         self.distance_mm = math.hypot(*cam_from_head.translation_mm.tolist())
         self.start_mm = -cam_from_rig.translation_mm @ cam_from_rig.rotation
         self.way = cam_from_head.translation_mm @ cam_from_rig.rotation / self.distance_mm
-        self.rotation = cam_from_rig.rotation.T @ cam_from_head.rotation
+        self.rotation: Rotations = cam_from_rig.rotation.T @ cam_from_head.rotation
         span_px = sighting.camera.matrix[0, 0] * EYE_SPAN_MM / self.distance_mm
         # From 0 to 1: how squarely and how large the face is seen.
         self.quality = max(sighting.fit.facing, 0.1) * min(1.0, span_px / _AMPLE_SPAN_PX) ** 0.5

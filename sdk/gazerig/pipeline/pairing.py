@@ -19,7 +19,7 @@ def checked_timestamps(
             f"timestamps is {timestamps!r}, but must be a list of {cameras}: one time in seconds "
             "for each camera, or None where its frame is missing."
         )
-    times = {}
+    times: dict[int, float] = {}
     for view, stamp in enumerate(timestamps):
         if stamp is None and view not in views:
             continue
@@ -43,7 +43,8 @@ def moments(
             [view for view in left if 0 <= times_s[last] - times_s[view] <= max_skew_s + _SLACK_S]
             for last in sorted(left, key=lambda view: -times_s[view])
         ]
-        groups.append(sorted(max(windows, key=len)))
-        left.difference_update(groups[-1])
+        largest = max(windows, key=len)
+        groups.append(sorted(largest))
+        left.difference_update(largest)
     fresh = [group for group in groups if any(times_s[v] != previous_s.get(v) for v in group)]
     return fresh or groups

@@ -215,7 +215,7 @@ class Pipeline:
                 old = readings.get((person, steadying.views))
                 steadying.smoother.hand_over(
                     _corrected(reading, person, calibration),
-                    old and _corrected(old, person, calibration),
+                    _corrected(old, person, calibration) if old else None,
                     moment.time_s,
                 )
             rays.append(steadying.steadied(ray, self._smoothing_s))

@@ -21,8 +21,8 @@ class LearntPose:
 
     def add(self, cam_from_head: Pose, rig_from_head: Pose) -> None:
         self._count = min(self._count + 1, _MEMORY)
-        rotation = cam_from_head.rotation @ rig_from_head.rotation.T
-        latest = np.vstack([rotation, cam_from_head.translation_mm, rig_from_head.translation_mm])
+        turn = cam_from_head.rotation @ rig_from_head.rotation.T
+        latest = np.vstack([turn, cam_from_head.translation_mm, rig_from_head.translation_mm])
         self._means += (latest - self._means) / self._count
         rotation = nearest_rotation(self._means[:3])
         self.cam_from_rig = Pose(rotation, self._means[3] - rotation @ self._means[4])

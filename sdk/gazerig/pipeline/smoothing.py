@@ -27,7 +27,7 @@ class Smoother:
         self._direction, self._offset = None, np.zeros(3)
 
     def hand_over(self, new: Floats, old: Floats | None, time_s: float) -> None:
-        """The views change now. `old` is what the previous ones read at this moment, if they can."""
+        """The views change now. `old` is what the previous ones read now, if they still can."""
         if self._direction is None or time_s - self._time_s > _HANDOVER_S:
             return
         if old is not None:
