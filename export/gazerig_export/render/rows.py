@@ -99,7 +99,7 @@ def person_rows(renderer: Renderer, options: SetOptions, seed: int) -> Columns:
         eye_points += _EYE_POINT_BIAS_MM @ rig_from_head.swapaxes(1, 2)
         in_cam = (eye_points[:, None] - lenses[:, :, None]) @ cam_from_rig.swapaxes(-1, -2)
         inputs, normalized_from_cam = _geddnet_crops(pictures, matrices, in_cam, scales, dice)
-        normalized_from_rig = normalized_from_cam @ cam_from_rig
+        normalized_from_rig: Rotations = normalized_from_cam @ cam_from_rig
     else:
         inputs, normalized_from_rig = {"images": pictures}, cam_from_rig
 

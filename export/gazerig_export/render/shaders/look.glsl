@@ -1,5 +1,5 @@
-// One person. Colours are linear albedos, lengths are millimetres, and amounts run from 0 to about 1.
-// look.py draws these, and props.py adds those that depend on the head's shape.
+// One person. Colours are linear albedos, lengths are millimetres, and amounts run from 0 to
+// about 1. look.py draws these, and props.py adds those that depend on the head's shape.
 
 uniform vec2 pattern;  // offsets every noise
 
@@ -13,7 +13,7 @@ uniform vec3 iris_colour, iris_inner_colour, sclera_colour;
 uniform float iris_infrared, iris_fibres, limbal_ring, limbus_blur, sclera_redness, lid_shadow;
 uniform float corner_paleness, corner_light, outer_sclera_shade, limbus_squash;
 uniform vec2 corner_shade;  // at the outer corner: how dark, and how far above it
-uniform vec2 pupil_shift;  // outwards and upwards
+uniform vec2 pupil_shift;   // outwards and upwards
 
 uniform vec3 hair_colour, hair_centre, hair_radii;
 uniform float hairline, hair_length, fringe;  // heights; the eyes are at 36

@@ -25,7 +25,8 @@ vec3 under_infrared(vec3 albedo) {
 Material in_the_open(float range, vec3 normal, vec3 albedo, float gloss, float roughness) {
     vec3 soft = sky_light(normal);
     for (int lamp = 1; lamp < 3; lamp++) {
-        soft += lamp_strength[lamp].rgb * max(0.85 * dot(normal, lamp_towards[lamp].xyz) + 0.1, 0.0);
+        soft +=
+            lamp_strength[lamp].rgb * max(0.85 * dot(normal, lamp_towards[lamp].xyz) + 0.1, 0.0);
     }
     return Material(range, normal, albedo, 0.85 * soft, 1.0, 1.0, gloss, roughness);
 }
@@ -47,7 +48,8 @@ float lamp_visibility(vec3 point, vec3 normal, float spin) {
         spoke = GOLDEN_TURN * spoke;
         vec2 aside = spoke * radius * reach;
         ivec2 texel = ivec2((0.5 + 0.5 * (seen.xy + aside) / SHADOW_RADIUS) * vec2(size));
-        float above = shadow_height(texelFetch(shadow_map, clamp(texel, ivec2(0), size - 1), 0).r) - seen.z;
+        float above =
+            shadow_height(texelFetch(shadow_map, clamp(texel, ivec2(0), size - 1), 0).r) - seen.z;
         float blocks = step(0.3, above) * ramp(0.1, 0.7, dot(vec3(aside, above), up));
         blocked += blocks;
         height += blocks * above;
@@ -62,7 +64,8 @@ float highlight(Material m, vec3 to_lens, vec3 towards, float radius) {
     float grazing = 1.0 - clamp(dot(halfway, to_lens), 0.0, 1.0);
     float fresnel = 0.03 + 0.5 * square(square(grazing)) * grazing;
     float facing = max(dot(m.normal, towards), 0.0);
-    return 0.25 * lobe * fresnel * facing / (0.25 + 0.75 * facing * max(dot(m.normal, to_lens), 0.0));
+    return 0.25 * lobe * fresnel * facing
+        / (0.25 + 0.75 * facing * max(dot(m.normal, to_lens), 0.0));
 }
 
 vec3 shaded_radiance(Material m, vec3 to_lens, vec3 flash, float lamp_seen) {
@@ -74,16 +77,20 @@ vec3 shaded_radiance(Material m, vec3 to_lens, vec3 flash, float lamp_seen) {
     vec3 arriving = m.soft + lamp * facing + flashed * max(dot(m.normal, flash), 0.0);
     // Lit skin lights the hollows beside it, though not the deepest.
     vec3 on_face = sky_light(vec3(0.0, 0.0, 1.0)) + flash_strength;
-    for (int k = 0; k < 3; k++) on_face += lamp_strength[k].rgb * (0.12 + 0.45 * max(lamp_towards[k].z, 0.0));
-    arriving += (0.04 + 0.65 * m.open * (1.0 - m.open)) * m.shade * under_infrared(skin_colour) * on_face;
+    for (int k = 0; k < 3; k++)
+        on_face += lamp_strength[k].rgb * (0.12 + 0.45 * max(lamp_towards[k].z, 0.0));
+    arriving +=
+        (0.04 + 0.65 * m.open * (1.0 - m.open)) * m.shade * under_infrared(skin_colour) * on_face;
 
     vec3 shine = lamp * highlight(m, to_lens, lamp_towards[0].xyz, lamp_towards[0].w);
     shine += flashed * highlight(m, to_lens, flash, flash_radius);
     for (int k = 1; k < 3; k++) {
-        shine += lamp_strength[k].rgb * square(m.open) * highlight(m, to_lens, lamp_towards[k].xyz, lamp_towards[k].w);
+        shine += lamp_strength[k].rgb * square(m.open)
+            * highlight(m, to_lens, lamp_towards[k].xyz, lamp_towards[k].w);
     }
     float grazing = 1.0 - clamp(dot(m.normal, to_lens), 0.0, 1.0);
-    shine += sky_light(reflect(-to_lens, m.normal)) * square(m.open) * (0.02 + 0.14 * square(square(grazing)));
+    shine += sky_light(reflect(-to_lens, m.normal)) * square(m.open)
+        * (0.02 + 0.14 * square(square(grazing)));
     return m.albedo * arriving + m.gloss * shine;
 }
 

@@ -18,7 +18,8 @@ vec3 normal_of(int vertex) {
     vec3 centre = position_of(vertex), sum = vec3(0.0, 0.0, 1e-9);
     for (int k = 0; k < FAN; k++) {
         uint edge = fans[vertex * FAN + k];
-        sum += cross(position_of(int(edge & 65535u)) - centre, position_of(int(edge >> 16u)) - centre);
+        sum +=
+            cross(position_of(int(edge & 65535u)) - centre, position_of(int(edge >> 16u)) - centre);
     }
     return normalize(sum);
 }

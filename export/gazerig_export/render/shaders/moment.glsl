@@ -15,9 +15,9 @@ struct View {
 layout(std140, binding = 0) uniform Moment {
     vec4 lamp_towards[3];  // w: radius in radians
     vec4 lamp_strength[3];
-    vec4 sky;     // w: the backdrop's layer
-    vec4 ground;  // w: the backdrop's level
-    vec4 world_up;  // w: the lens's flare
+    vec4 sky;            // w: the backdrop's layer
+    vec4 ground;         // w: the backdrop's level
+    vec4 world_up;       // w: the lens's flare
     vec4 eye_centre[2];  // w: the pupil's radius
     vec4 eye_axis[2];    // w: how far the crease is drawn out
     float flash_strength;

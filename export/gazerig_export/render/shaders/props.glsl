@@ -22,7 +22,8 @@ struct Prop {
 float hair_strands(vec3 local) {
     float around = atan(local.x, local.z + 1e-4), y = local.y + hair_centre.y;
     float sweep = (around - hair_parting) * (1.0 + 0.006 * max(local.y, 0.0));
-    sweep += (0.015 + 0.06 * hair_curl) * noise(vec2(around * 7.0, y * (0.02 + 0.08 * hair_curl)) + pattern);
+    sweep += (0.015 + 0.06 * hair_curl)
+        * noise(vec2(around * 7.0, y * (0.02 + 0.08 * hair_curl)) + pattern);
     float locks = noise(vec2(sweep * 17.0, y * 0.015) + pattern);
     float strands = noise(vec2(sweep * 110.0, y * 0.04) + pattern);
     float aside = abs(around - 0.25 * hair_parting) / hair_opening;
@@ -31,7 +32,9 @@ float hair_strands(vec3 local) {
     edge = min(edge, mix(edge, -20.0, ramp(1.7, 2.2, abs(around))));
     // Hair thins towards its ends, into strands that are finer than a sample.
     float wisps = hash(ivec2(floor(vec2(sweep * 500.0, y * 0.4))));
-    return y + 7.0 * locks + 5.0 * strands + 12.0 * wisps * wisps > edge + 9.0 ? 0.55 * locks + 0.6 * strands : -3.0;
+    return y + 7.0 * locks + 5.0 * strands + 12.0 * wisps * wisps > edge + 9.0
+        ? 0.55 * locks + 0.6 * strands
+        : -3.0;
 }
 
 void trace_hair(inout Prop nearest, vec3 origin, vec3 ray) {
@@ -49,7 +52,9 @@ void trace_hair(inout Prop nearest, vec3 origin, vec3 ray) {
         vec3 normal = normalize(local / (radii * radii)) * (wall == 0 ? 1.0 : -1.0);
         float depth = wall == 0 ? 1.0 : 0.35;
         vec3 albedo = hair_colour * depth * (1.0 + 0.65 * strands);
-        nearest = Prop(range, normalize(normal + vec3(0.0, 0.2 * strands, 0.0)), albedo, depth * (0.3 + 0.25 * strands), 0.4);
+        nearest = Prop(
+            range, normalize(normal + vec3(0.0, 0.2 * strands, 0.0)), albedo,
+            depth * (0.3 + 0.25 * strands), 0.4);
     }
 }
 
@@ -69,7 +74,8 @@ void trace_mask(inout Prop nearest, vec3 origin, vec3 ray) {
     float below_top = mask_top - 13.0 * ramp(0.0, 55.0, abs(local.x)) - local.y - mask_centre.y;
     if (below_top < 0.0 || local.z < 5.0) return;
     float pleats = sin(below_top * 0.33 + noise(local.xy / 25.0 + pattern));
-    vec3 normal = normalize(normalize(local / (mask_radii * mask_radii)) + vec3(0.0, 0.25 * pleats, 0.0));
+    vec3 normal =
+        normalize(normalize(local / (mask_radii * mask_radii)) + vec3(0.0, 0.25 * pleats, 0.0));
     nearest = Prop(range, normal, mask_colour * (0.92 + 0.08 * pleats), 0.1, 0.7);
 }
 
@@ -83,6 +89,8 @@ void trace_hand(inout Prop nearest, vec3 origin, vec3 ray) {
         float range = ellipsoid_ranges(from - t * along, ray, vec3(radius)).x;
         if (range >= nearest.range) continue;
         float knuckles = 0.2 * bell(t - 0.25, 0.03) + 0.25 * bell(t - 0.58, 0.04);
-        nearest = Prop(range, (from + range * ray - t * along) / radius, skin_colour * (1.0 - knuckles), 0.6, 0.45);
+        nearest = Prop(
+            range, (from + range * ray - t * along) / radius, skin_colour * (1.0 - knuckles), 0.6,
+            0.45);
     }
 }

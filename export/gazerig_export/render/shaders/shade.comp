@@ -17,9 +17,9 @@ layout(std430, binding = 3) readonly buffer Surface { vec4 surface[]; };
 layout(rgba8, binding = 0) writeonly uniform image2D pictures;  // BGR, and the head's cover
 
 uniform int vertex_count;
-uniform int size;     // of a view, in pixels
-uniform int row;      // of this moment in the atlas, whose columns are its views
-uniform bool cut_out; // black behind the head, in place of the backdrop
+uniform int size;      // of a view, in pixels
+uniform int row;       // of this moment in the atlas, whose columns are its views
+uniform bool cut_out;  // black behind the head, in place of the backdrop
 
 struct Probes {
     vec3 light[2];
@@ -37,7 +37,8 @@ vec4 radiance(View view, Probes probes, ivec2 corner, ivec2 sample_at) {
     Crossing glass = cross_lenses(lens, straight, 0.0);
     float edge = lens_distance(glass.place);
     vec4 unbent = texelFetch(normal_map, corner + sample_at, 0);
-    bool through = wears_glasses > 0.0 && edge < 0.0 && (unbent == vec4(0.0) || glass.range < eye_range + unbent.w);
+    bool through = wears_glasses > 0.0 && edge < 0.0
+        && (unbent == vec4(0.0) || glass.range < eye_range + unbent.w);
     if (through) {
         vec3 entry = lens + glass.range * straight;
         vec2 decentred = (glass.place + vec2(2.0, -3.0)) * vec2(glass.side, 1.0);
@@ -56,11 +57,14 @@ vec4 radiance(View view, Probes probes, ivec2 corner, ivec2 sample_at) {
     Material m = skin(texelFetch(mean_map, texel, 0), normal.xyz, light, range, blur);
     float lashes = texelFetch(lash_map, texel, 0).r;
 
-    vec3 miss_0 = cross(eye_centre[0].xyz - origin, ray), miss_1 = cross(eye_centre[1].xyz - origin, ray);
+    vec3 miss_0 = cross(eye_centre[0].xyz - origin, ray),
+         miss_1 = cross(eye_centre[1].xyz - origin, ray);
     int index = dot(miss_0, miss_0) < dot(miss_1, miss_1) ? 0 : 1;
     // Seen from the side, one eye hides the other.
     if (max(length(miss_0), length(miss_1)) < ball_radius + 1.5) index = lens.x < 0.0 ? 0 : 1;
-    Eye eye = trace_eye(index, origin, ray, blur, index == 0 ? probes.light[0] : probes.light[1], index == 0 ? probes.lean[0] : probes.lean[1]);
+    Eye eye = trace_eye(
+        index, origin, ray, blur, index == 0 ? probes.light[0] : probes.light[1],
+        index == 0 ? probes.lean[0] : probes.lean[1]);
     bool on_eye = eye.material.range < m.range;
     if (on_eye) m = eye.material;
 
@@ -70,40 +74,48 @@ vec4 radiance(View view, Probes probes, ivec2 corner, ivec2 sample_at) {
     trace_hand(prop, lens, straight);
     trace_hair(prop, lens, straight);
     if (prop.range < m.range) {
-        m = in_the_open(prop.range, prop.normal, under_infrared(prop.albedo), prop.gloss, prop.roughness);
+        m = in_the_open(
+            prop.range, prop.normal, under_infrared(prop.albedo), prop.gloss, prop.roughness);
         on_eye = false;
         through = through && glass.range < prop.range - 3.0;
         lashes *= float(prop.range > length(lens - eye_centre[index].xyz));
     }
 
     bool met = m.range < FAR;
-    vec3 colour = backdrop_at(view.backdrop.xy + view.backdrop.z * image) * (cut_out ? 0.0 : ground.w / view.flash.w);
+    vec3 colour = backdrop_at(view.backdrop.xy + view.backdrop.z * image)
+        * (cut_out ? 0.0 : ground.w / view.flash.w);
     float lamp_seen = 1.0;
     if (met) {
         vec3 point = origin + m.range * ray, towards = lamp_towards[0].xyz;
         float spin = 2.0 * PI * fract(dot(vec2(sample_at), vec2(0.7548777, 0.5698403)));
         lamp_seen = lamp_visibility(point, on_eye ? eye.mirror_normal : m.normal, spin);
-        lamp_seen *= glasses_transmittance(point, towards, lamp_towards[0].w) * hair_transmittance(point, towards);
-        if (wears_glasses > 0.0) m.soft *= mix(1.0, glasses_transmittance(point, vec3(0.0, 0.45, 0.89), 0.35), 0.7);
+        lamp_seen *= glasses_transmittance(point, towards, lamp_towards[0].w)
+            * hair_transmittance(point, towards);
+        if (wears_glasses > 0.0)
+            m.soft *= mix(1.0, glasses_transmittance(point, vec3(0.0, 0.45, 0.89), 0.35), 0.7);
         colour = shaded_radiance(m, -ray, flash, lamp_seen);
     }
     if (on_eye) {
-        colour += eye.mirrors * surroundings(reflect(ray, eye.mirror_normal), flash, 0.2 * blur, lamp_seen);
+        colour += eye.mirrors
+            * surroundings(reflect(ray, eye.mirror_normal), flash, 0.2 * blur, lamp_seen);
         colour += eye.pupil * view.backdrop.w * flash_strength;
     }
     vec3 on_lashes = sky_light(-ray) + flash_strength + 0.5 * lamp_strength[0].rgb;
-    colour = mix(colour, (lash_colour * (1.0 - mascara) + 0.006 + 0.06 * infrared) * on_lashes, lashes);
+    colour =
+        mix(colour, (lash_colour * (1.0 - mascara) + 0.006 + 0.06 * infrared) * on_lashes, lashes);
 
     if (through && (met || !cut_out)) {
         vec3 bulge = vec3(glass.place * vec2(glass.side, 1.0) * lens_curvature, 0.0);
         vec3 facing = normalize(lens_normal(glass.side) + bulge);
         float grazing = 1.0 - abs(dot(facing, straight));
         // Coatings are made for visible light, and do little in the infrared.
-        vec3 mirrors = mix(lens_reflectance, vec3(0.04), infrared) + 0.6 * square(square(grazing)) * grazing;
+        vec3 mirrors =
+            mix(lens_reflectance, vec3(0.04), infrared) + 0.6 * square(square(grazing)) * grazing;
         colour *= mix(lens_transmittance, 0.9, infrared) * (1.0 - 0.3 * ramp(-1.2, -0.3, edge));
         colour += mirrors * surroundings(reflect(straight, facing), flash, 0.012, 1.0);
         // The ground edge of a thick lens pipes light from above.
-        float piped = ramp(-0.6 - 0.3 * abs(lens_dioptres), -0.2, edge) * max(noise(glass.place / 14.0 + pattern), 0.0);
+        float piped = ramp(-0.6 - 0.3 * abs(lens_dioptres), -0.2, edge)
+            * max(noise(glass.place / 14.0 + pattern), 0.0);
         colour += lens_edge_glow * piped * (sky.rgb + lamp_strength[0].rgb);
     }
     return vec4(colour, met ? 1.0 : lashes);
@@ -128,10 +140,11 @@ void main() {
     }
 
     // All four samples about the eyes, and two elsewhere.
-    vec3 ray = normalize(view.ray_from_image * vec3((2.0 * vec2(pixel) + 1.0) / float(size) - 1.0, 1.0));
-    float miss = min(
-        length(cross(eye_centre[0].xyz - view.lens.xyz, ray)),
-        length(cross(eye_centre[1].xyz - view.lens.xyz, ray)));
+    vec3 ray =
+        normalize(view.ray_from_image * vec3((2.0 * vec2(pixel) + 1.0) / float(size) - 1.0, 1.0));
+    float miss =
+        min(length(cross(eye_centre[0].xyz - view.lens.xyz, ray)),
+            length(cross(eye_centre[1].xyz - view.lens.xyz, ray)));
     int count = miss < 32.0 + 6.0 * wears_glasses ? 4 : 2;
     vec4 sum = vec4(0.0);
     for (int k = 0; k < count; k++) {

@@ -16,7 +16,8 @@ out vec4 v_light;
 void main() {
     v_mean = mean;
     v_normal = normal.xyz;
-    v_beyond = distance(position, views[view].lens.xyz) - distance(eye_centre[0].xyz, views[view].lens.xyz);
+    v_beyond = distance(position, views[view].lens.xyz)
+        - distance(eye_centre[0].xyz, views[view].lens.xyz);
     v_light = light;
     gl_Position = clip_position(view, position);
 }
