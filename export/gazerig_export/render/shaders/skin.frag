@@ -4,8 +4,8 @@ in float v_beyond;
 in vec4 v_light;
 layout(location = 0) out vec4 mean;
 layout(location = 1) out vec4 normal_and_beyond;
-layout(
-    location = 2) out vec4 light;  // w is zero where nothing is drawn, and negative inside the head
+// w is zero where nothing is drawn, and negative inside the head.
+layout(location = 2) out vec4 light;
 
 void main() {
     mean = v_mean;
