@@ -42,10 +42,12 @@ def test_one_image_is_enough():
     np.testing.assert_allclose(bias_deg, np.array([2, -3]) / (1 + 12.9 / 16.2))
 
 
-def test_an_image_that_the_model_is_sure_of_counts_for_more():
-    # If 68% of errors are within 2 degrees, their variance is 4 / -ln(0.32) = 3.5105.
-    calibration = attempt([(Person().looking_at(LENS, sigma_deg=2.0), LENS)])
-    np.testing.assert_allclose(calibration.bias_deg, np.array([2, -3]) / (1 + 3.5105 / 16.2), 1e-5)
+# If 68% of errors are within sigma, their variance is sigma ** 2 / -ln(0.32): 31.595 for 6 degrees,
+# of which 16.2 is bias; and 3.5105 for 2 degrees, of which at least a quarter is noise.
+@pytest.mark.parametrize(("sigma_deg", "noise"), [(6.0, 15.395), (2.0, 0.8776)])
+def test_an_image_that_the_model_is_sure_of_counts_for_more(sigma_deg, noise):
+    calibration = attempt([(Person().looking_at(LENS, sigma_deg=sigma_deg), LENS)])
+    np.testing.assert_allclose(calibration.bias_deg, np.array([2, -3]) / (1 + noise / 16.2), 1e-4)
 
 
 def test_blinks_lost_frames_and_stray_glances_are_dropped():

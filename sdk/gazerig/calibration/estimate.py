@@ -52,8 +52,9 @@ def difference(target: Floats, predicted: Floats) -> Floats:
 
 
 def prior_for(prior: BiasPrior, sigma_deg: float) -> BiasPrior:
-    """With the noise of frames whose stated uncertainty is this, in place of the average frame's."""
-    return BiasPrior(sigma_deg**2 / -math.log(1 - _SIGMA_COVERS), prior.bias_variance_deg2)
+    """The prior for frames of this stated uncertainty, which covers both noise and bias."""
+    total = sigma_deg**2 / -math.log(1 - _SIGMA_COVERS)
+    return BiasPrior(max(total - prior.bias_variance_deg2, total / 4), prior.bias_variance_deg2)
 
 
 def map_bias(residuals: Floats, prior: BiasPrior) -> Floats:  # (N, 2) -> (2,)
