@@ -18,6 +18,7 @@
 #define __global__
 #define __launch_bounds__(...)
 
+using std::max;
 using std::min;
 
 struct alignas(16) uint4 {
