@@ -53,7 +53,7 @@ def measure(case: Case, batches: Sequence[int], seconds: float, device: int) -> 
     rows: list[Row] = []
     try:
         # A first process only fills the cache, which the torch backend does not use.
-        for sizes in [[]] * (case.backend != "torch") + [sorted(batches)]:
+        for sizes in [batches] if case.backend == "torch" else [(), batches]:
             with ProcessPoolExecutor(1, spawn) as process:
                 rows = process.submit(_measure_here, case, sizes, seconds, device).result()
     except BrokenProcessPool as error:
@@ -73,7 +73,7 @@ def _measure_here(case: Case, batches: Sequence[int], seconds: float, device: in
     tracker = Tracker(case.folder, backend=case.backend, precision=case.precision, device=device)
     start_s = time.perf_counter() - started
     rows = []
-    for batch in batches:
+    for batch in sorted(batches):
         arguments = predict_arguments(random_inputs(tracker.manifest, batch))
         latency = time_calls(partial(tracker.predict, *arguments), seconds)
         rows.append(
