@@ -9,6 +9,8 @@ from gazerig.bundle import Manifest
 from gazerig.errors import GazeError
 from gazerig.geometry import Floats, checked_rotations
 
+MAX_BATCH = 16384
+
 
 class _OnDevice:
     """A GPU array, seen under another shape."""
@@ -65,7 +67,7 @@ def _patches(manifest: Manifest, images: Any) -> tuple[Any, bool]:
             f"images has shape {given}, which is {shape[-4]} view(s), but this model was trained "
             f"for {' or '.join(map(str, manifest.views))}. The axes are (B, V, height, width, 3)."
         )
-    array = array.reshape(shape if batched else (1, *shape))
+    array = _batch(array, shape if batched else (1, *shape))
     if shape[-1] == 1:
         if isinstance(array, _OnDevice):
             raise GazeError("Patches on a GPU need three channels. Repeat the grey one.")
@@ -92,16 +94,23 @@ def _crops(manifest: Manifest, crops: Any) -> tuple[dict[str, Any], bool]:
     if len(batches) > 1:
         shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
         raise GazeError(f"The crops differ in batch size: {shapes}.")
-    if batches == {()}:
-        return {name: array.reshape((1, *array.shape)) for name, array in arrays.items()}, False
-    return arrays, True
+    batched = batches != {()}
+    lead = () if batched else (1,)
+    return {name: _batch(array, (*lead, *array.shape)) for name, array in arrays.items()}, batched
+
+
+def _batch(array: Any, shape: tuple[int, ...]) -> Any:
+    if shape[0] > MAX_BATCH:
+        raise GazeError(f"The batch has {shape[0]} rows, over the limit of {MAX_BATCH}. Split it.")
+    return (array if isinstance(array, _OnDevice) else np.ascontiguousarray(array)).reshape(shape)
 
 
 def _pixels(values: Any, name: str) -> Any:
+    """Not copied yet: an array that is mapped from a file may be far past the limits."""
     interface = getattr(values, "__cuda_array_interface__", None)
     if interface is None:
         try:
-            array: Any = np.ascontiguousarray(values)
+            array: Any = np.asarray(values)
         except (TypeError, ValueError) as error:
             raise GazeError(f"{name} is not one array of equal-sized images: {error}") from error
         dtype = array.dtype
