@@ -1,11 +1,13 @@
 """Reading users' files with clear errors, and writing files whole or not at all."""
 
+import errno
 import os
 import re
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,6 +20,11 @@ PathLike = str | os.PathLike[str]
 T = TypeVar("T")
 
 MAX_TEXT_BYTES = 4 * 2**20
+MAX_YAML_VALUES = 10**6
+MAX_ARRAY_BYTES = 4 * 2**30
+
+_WORKSHOP = ".gazerig-{}.partial"
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
 def cache_folder(kind: str) -> Path:
@@ -40,6 +47,21 @@ def read_text(path: PathLike, max_bytes: int = MAX_TEXT_BYTES) -> str:
         raise GazeError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
 
 
+def check_size(path: PathLike, max_bytes: int = MAX_ARRAY_BYTES, *, unpacked: bool = True) -> None:
+    """Refuse a file that is too large, or a zip archive (.npz, .pt) that would unpack to be."""
+    import zipfile
+
+    size = Path(path).stat().st_size
+    if unpacked and size <= max_bytes and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    if size > max_bytes:
+        raise GazeError(
+            f"{path} holds {size / 2**20:.0f} MB, over the limit of {max_bytes // 2**20} MB "
+            "for such a file."
+        )
+
+
 def read_yaml(path: PathLike) -> Any:
     return parse_yaml(read_text(path), path)
 
@@ -48,7 +70,19 @@ def parse_yaml(text: str, path: PathLike) -> Any:
     """Plain data from YAML. A key that is given twice is refused, since one would be lost."""
     import yaml
 
+    @cache
+    def values(node: yaml.Node) -> int:
+        """With every alias written out: a few lines of them can stand for billions."""
+        if isinstance(node, yaml.MappingNode):
+            return 1 + sum(values(key) + values(value) for key, value in node.value)
+        return 1 + (sum(map(values, node.value)) if isinstance(node, yaml.SequenceNode) else 0)
+
     class Loader(yaml.SafeLoader):
+        def construct_document(self, node: yaml.Node) -> Any:
+            if values(node) > MAX_YAML_VALUES:
+                raise GazeError(f"{path} is over the limit of {MAX_YAML_VALUES} values.")
+            return super().construct_document(node)
+
         def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
             seen = set()
             for key, _ in node.value:
@@ -69,7 +103,8 @@ def parse_yaml(text: str, path: PathLike) -> Any:
         Loader.add_constructor(f"tag:yaml.org,2002:{kind}", plain_number)
     try:
         return yaml.load(text, Loader)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
+        # A tag on a value that does not suit it, such as `!!bool maybe`, gives the odd kinds.
         raise GazeError(f"{path} is not valid YAML: {error}") from error
 
 
@@ -102,43 +137,97 @@ def read_versioned_json(path: PathLike, kind: type[T], newest: int) -> T:
 
 @contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path beside `path`, with its suffix. On success it becomes `path`.
+    """Yield a scratch path near `path`, with its suffix. On success it becomes `path`.
 
     The caller makes a file or a folder there. A folder replaces a folder.
     """
-    target = Path(path).resolve()
-    scratch = target.with_name(f".{target.stem}.{uuid.uuid4().hex[:8]}{target.suffix}")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        yield scratch
-        for written in scratch.rglob("*") if scratch.is_dir() else [scratch]:
-            _flush(written)
-        if scratch.is_dir() and target.is_dir():
-            _replace_folder(scratch, target)
-        else:
-            scratch.replace(target)
+        target = Path(os.path.realpath(path))
+        if target.exists() and not (target.is_file() or target.is_dir()):
+            raise GazeError(f"Cannot write {path}: it is a device or a pipe. Name a file.")
+        with _workshop(target.parent) as workshop:
+            scratch = workshop / f"new{target.suffix}"
+            yield scratch
+            for written in scratch.rglob("*") if scratch.is_dir() else [scratch]:
+                _flush(written)
+            if target.exists() and target.is_dir() == scratch.is_dir():
+                shutil.copymode(target, scratch)
+            if scratch.is_dir() and target.is_dir():
+                _swap(scratch, target)
+            else:
+                scratch.replace(target)
     except OSError as error:
-        raise GazeError(f"Cannot write {path}: {error.strerror or error}.") from error
+        cause = _lack_of_room(error) or error.strerror or error
+        raise GazeError(f"Cannot write {path}: {cause}.") from error
+    except Exception as error:
+        if cause := _lack_of_room(error):
+            raise GazeError(f"Cannot write {path}: {cause}.") from error
+        raise
+
+
+@contextmanager
+def _workshop(parent: Path) -> Iterator[Path]:
+    """A hidden folder, locked while in use, so that a later write can clear what a kill left."""
+    parent.mkdir(parents=True, exist_ok=True)
+    for left in parent.glob(_WORKSHOP.format("*")):
+        # An empty one may be too new to have been locked.
+        with suppress(OSError), _opened(left) as descriptor:
+            if any(left.iterdir()) and _lock(descriptor):
+                shutil.rmtree(left)
+    folder = parent / _WORKSHOP.format(uuid.uuid4().hex[:12])
+    try:
+        folder.mkdir()
+        with _opened(folder) as descriptor:
+            _lock(descriptor)
+            yield folder
     finally:
-        if scratch.is_dir():
-            shutil.rmtree(scratch, ignore_errors=True)
-        elif scratch.exists():
-            scratch.unlink()
+        shutil.rmtree(folder, ignore_errors=True)
 
 
-def _flush(path: Path) -> None:
+@contextmanager
+def _opened(path: Path) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        yield descriptor
     finally:
         os.close(descriptor)
 
 
-def _replace_folder(new: Path, target: Path) -> None:
-    previous = target.rename(new.with_name(f"{new.name}.previous"))
+def _lock(descriptor: int) -> bool:
+    import fcntl
+
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:  # Another process has it, or the file system has no locks.
+        return False
+    return True
+
+
+def _flush(path: Path) -> None:
+    with _opened(path) as descriptor:
+        os.fsync(descriptor)
+
+
+def _swap(new: Path, target: Path) -> None:
+    """In one step where the system can, so that no kill finds the target missing."""
+    import ctypes
+
+    exchange = getattr(ctypes.CDLL(None), "renameat2", None)
+    if exchange and not exchange(_AT_FDCWD, bytes(new), _AT_FDCWD, bytes(target), _RENAME_EXCHANGE):
+        return
+    previous = target.rename(new.with_name("previous"))
     try:
         new.rename(target)
     except BaseException:
         previous.rename(target)
         raise
-    shutil.rmtree(previous)
+
+
+def _lack_of_room(error: BaseException | None) -> str | None:
+    """torch, safetensors and HDF5 each report a full disk inside an error of their own kind."""
+    causes = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
+    while error is not None:
+        if found := next((cause for cause in causes if cause in str(error)), None):
+            return found
+        error = error.__context__
+    return None

@@ -46,7 +46,8 @@ def from_tensors(named: dict[str, Any], source: str = "the checkpoint") -> Model
     tensors = Tensors(named, source)
     for family in (rot_mvgaze, geddnet):
         if own := tensors.under_prefix_of(family.MARKERS):
-            return family.build(own).eval()
+            with own.bounding_the_network():
+                return family.build(own).eval()
     raise GazeError(
         f"{source} is not a Rot-MVGaze, single-view or GEDDNet checkpoint: its tensors "
         f"({', '.join(list(named)[:3]) or 'none'}, ...) start with none of "

@@ -1,8 +1,10 @@
 """Named tensors out of torch, TensorFlow, NumPy and safetensors files, running no pickled code."""
 
+import math
 import os
 import pickle
 import re
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,8 @@ import torch
 from safetensors.torch import load_file
 
 from gazerig.errors import GazeError
+from gazerig.files import check_size
+from gazerig_export.checkpoints.tensors import check_count
 
 NOTES_KEY = "gazerig"
 
@@ -27,11 +31,13 @@ def read_tensors(path: Path) -> tuple[dict[str, Any], Any]:
     try:
         if prefix is not None:
             return _read_tensorflow(prefix), {}
+        check_size(path)
         if path.suffix == ".npz":
             with np.load(path) as archive:
                 return dict(archive), {}
         if path.suffix == ".safetensors":
             return load_file(path), {}
+        _check_sums(path)
         content = torch.load(path, map_location="cpu", weights_only=True)
     except GazeError:
         raise
@@ -44,6 +50,14 @@ def read_tensors(path: Path) -> tuple[dict[str, Any], Any]:
         cause = str(error).partition("\n")[0] or "it ends too early"
         raise GazeError(f"Cannot read the checkpoint {path}: {cause}") from error
     return _unwrap(content, path), content.get(NOTES_KEY, {})
+
+
+def _check_sums(path: Path) -> None:
+    """torch stores a checksum for each tensor, unless told not to, but never compares them."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if any(member.CRC for member in archive.infolist()) and (name := archive.testzip()):
+                raise GazeError(f"{path} is damaged: {name} fails its checksum. Copy it again.")
 
 
 def _unwrap(content: Any, path: Path) -> dict[str, Any]:
@@ -83,4 +97,6 @@ def _read_tensorflow(prefix: str) -> dict[str, Any]:
             "gazerig checkout, or save its tensors as an .npz under the same names."
         ) from error
     reader = tensorflow.train.load_checkpoint(prefix)
-    return {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map()}
+    shapes = reader.get_variable_to_shape_map()
+    check_count(sum(map(math.prod, shapes.values())), prefix)
+    return {name: reader.get_tensor(name) for name in shapes}

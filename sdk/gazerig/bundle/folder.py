@@ -2,15 +2,18 @@
 
 import hashlib
 import mmap
+import os
 from pathlib import Path
+from typing import get_args
 
 from gazerig.bundle.manifest import FORMAT_VERSION, Manifest, Precision
 from gazerig.errors import GazeError
-from gazerig.files import PathLike, read_versioned_json
+from gazerig.files import PathLike, check_size, read_versioned_json
 
 MANIFEST = "manifest.json"
 GOLDEN = "golden.npz"
 DEFAULT_MODEL = "rot-mvgaze"
+MEND = "Copy the bundle again, or export it again."
 _BUILT_IN = Path(__file__).parents[1] / "models"
 
 
@@ -40,31 +43,54 @@ class Bundle:
         """A built-in model by its name, or a folder that `gazerig export` wrote."""
         built_in = sorted(path.parent.name for path in _BUILT_IN.glob(f"*/{MANIFEST}"))
         model = DEFAULT_MODEL if model is None else model
+        if not isinstance(model, str | os.PathLike):
+            raise GazeError(f"The model is a {type(model).__name__}, but must be a name or a path.")
         folder = _BUILT_IN / model if model in built_in else Path(model)
-        if folder.is_file():
+        if os.path.isfile(folder):  # noqa: PTH113
             raise GazeError(
                 f"{folder} is a file, but a model is a folder. "
                 "Make one from a checkpoint with `gazerig export CHECKPOINT -o FOLDER`."
             )
-        if not (folder / MANIFEST).is_file():
+        if not os.path.isfile(folder / MANIFEST):  # noqa: PTH113
             raise GazeError(
-                f"There is no model at {folder}: it has no {MANIFEST}. Name a folder that "
+                f"There is no model at {folder}: it has no readable {MANIFEST}. Name a folder that "
                 f"`gazerig export` wrote, or a built-in model ({', '.join(built_in)})."
             )
-        return cls(folder, read_versioned_json(folder / MANIFEST, Manifest, FORMAT_VERSION))
+        # Files are opened as late as their first use, when the working folder may be another.
+        bundle = cls(
+            folder.absolute(), read_versioned_json(folder / MANIFEST, Manifest, FORMAT_VERSION)
+        )
+        if part := bundle._misfit():
+            raise GazeError(f"{folder / MANIFEST} is damaged: `{part}` does not fit. {MEND}")
+        return bundle
+
+    def _misfit(self) -> str | None:
+        """No hash covers the manifest, so its parts are checked against one another."""
+        manifest = self.manifest
+        fused, crops = manifest.family == "rot-mvgaze", manifest.family == "geddnet"
+        fits = {
+            "recipe": crops == (manifest.recipe == "geddnet"),
+            "inputs": set(manifest.inputs)
+            == ({"face", "left_eye", "right_eye"} if crops else {"images"}),
+            "views": sorted(manifest.views) in ([[2], [1, 2]] if fused else [[1]]),
+            "head": fused == (manifest.head is not None),
+            "variants": bool(manifest.variants)
+            and set(manifest.variants) == set(filter(self.has_graph, get_args(Precision))),
+        }
+        return next((part for part, fit in fits.items() if not fit), None)
 
     def file(self, name: str) -> Path:
         path = self.folder / name
         if name not in self._checked:
-            mend = "Copy the bundle again, or export it again."
             if name not in self.manifest.sha256:
-                raise GazeError(f"{self.folder / MANIFEST} has no hash for {name}. {mend}")
+                raise GazeError(f"{self.folder / MANIFEST} has no hash for {name}. {MEND}")
             try:
+                check_size(path, unpacked=False)
                 found = sha256(path)
             except OSError as error:
-                raise GazeError(f"Cannot read {path}: {error.strerror}. {mend}") from error
+                raise GazeError(f"Cannot read {path}: {error.strerror}. {MEND}") from error
             if found != self.manifest.sha256[name]:
-                raise GazeError(f"{path} is damaged: its hash is not the manifest's. {mend}")
+                raise GazeError(f"{path} is damaged: its hash is not the manifest's. {MEND}")
             self._checked.add(name)
         return path
 

@@ -1,30 +1,43 @@
 """The `gazerig` command. Each public module here defines one `command`, named after the module."""
 
-import pkgutil
+import io
+import os
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
-
-import typer
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gazerig import __version__
 from gazerig.errors import GazeError
 
+if TYPE_CHECKING:
+    import typer
+
+_INTERRUPTED = 130
 _EXPORT_EXTRA = {"h5py", "huggingface_hub", "matplotlib", "moderngl", "onnx", "torch"}
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        typer.echo(__version__)
-        raise typer.Exit
+def build_app() -> "typer.Typer":
+    # Imported here, where `main` already guards against Ctrl-C.
+    import pkgutil
 
+    import typer
 
-def build_app() -> typer.Typer:
+    def show_version(asked: bool) -> None:
+        if asked:
+            typer.echo(__version__)
+            raise typer.Exit
+
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
     @app.callback()
     def gazerig(
         version: bool = typer.Option(
-            False, "--version", callback=_show_version, help="Print the version."
+            False, "--version", callback=show_version, help="Print the version."
         ),
     ) -> None:
         """Where a person is looking, from one or more cameras, on the device."""
@@ -37,13 +50,78 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     try:
-        build_app()(prog_name="gazerig")
-    except GazeError as error:
-        sys.exit(f"gazerig: {error}")
-    except ModuleNotFoundError as error:
-        if error.name not in _EXPORT_EXTRA:
+        with _stoppable():
+            _prepare_output()
+            build_app()(prog_name="gazerig")
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+    except Exception as error:
+        if (message := _explain(error)) is None:
             raise
-        sys.exit(
-            f"gazerig: this command needs {error.name}. "
+        _finish_output()
+        sys.exit(f"gazerig: {message}")
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """A service manager's stop, or a closed terminal, tidies up as Ctrl-C does."""
+    stopped = False
+
+    def stop(*_: object) -> None:
+        nonlocal stopped
+        stopped = True
+        raise KeyboardInterrupt
+
+    def unraisable(event: "sys.UnraisableHookArgs") -> None:
+        """Python drops an interrupt that lands in a finalizer, so it is sent again."""
+        if event.exc_type is KeyboardInterrupt:
+            threading.Timer(0.01, os.kill, (os.getpid(), stops[0])).start()
+        else:
+            sys.__unraisablehook__(event)
+
+    names = ("SIGTERM", "SIGINT", "SIGHUP")
+    stops = [s for s in signal.Signals if s.name in names and signal.getsignal(s) != signal.SIG_IGN]
+    sys.unraisablehook = unraisable
+    try:
+        for number in stops:
+            signal.signal(number, stop)
+        yield
+    except Exception as error:
+        # An interrupt inside a native library comes out as an error of any kind.
+        if stopped and not isinstance(error, GazeError):
+            raise KeyboardInterrupt from error
+        raise
+    finally:
+        for number in stops:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _prepare_output() -> None:
+    """A service may be started with its streams closed, and a file's name may be any bytes."""
+    sys.stdout, sys.stderr = (s or Path(os.devnull).open("w") for s in (sys.stdout, sys.stderr))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _explain(error: Exception) -> str | None:
+    """None for what is no fault of the input or the machine."""
+    if isinstance(error, GazeError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'Cannot read or write'}: {error.strerror}."
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Use smaller input, or free some."
+    if isinstance(error, ModuleNotFoundError) and error.name in _EXPORT_EXTRA:
+        return (
+            f"this command needs {error.name}. "
             'Run `pip install ".[export]"` in the gazerig checkout.'
         )
+    return None
+
+
+def _finish_output() -> None:
+    """If standard output is what failed, Python would report that once more as it exits."""
+    try:
+        print(end="", flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,6 +1,5 @@
 """`gazerig track`: photos, videos or live cameras to one JSON object a frame."""
 
-import signal
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -29,8 +28,6 @@ if TYPE_CHECKING:
     from gazerig.media.overlay_file import OverlayFile
     from gazerig.pipeline import Pipeline
     from gazerig.scene import Hit, Scene
-
-_INTERRUPTED = 130
 
 
 def command(
@@ -80,25 +77,20 @@ def command(
     hit_fields = HIT_FIELDS if scene else ()
     profile = Calibration.load(calibration) if calibration else None
 
-    # A service manager stops with SIGTERM, and the outputs are then finished as for Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with ExitStack() as stack:
-            # Opened first, so that the first frames are decoded while the models load.
-            sources = stack.enter_context(open_sources(specs, rig, max_skew_s))
-            model_files = Path(model).glob("*") if model else ()
-            inputs = [*sources.files, *rig.files, *model_files, scene, calibration]
-            check_outputs([out, overlay], inputs)
-            log = stack.enter_context(LogWriter(out, hit_fields)) if out else None
-            drawing = None
-            if overlay:
-                single = sources.kind == "stills" and sources.total == 1
-                drawing = stack.enter_context(OverlayFile(overlay, rig, single=single))
-            tracker = stack.enter_context(Tracker(model, backend=backend, precision=precision))
-            pipeline = Pipeline(rig, tracker, calibration=profile, max_skew_s=max_skew_s)
-            unreadable = _run(sources, pipeline, loaded_scene, log, drawing, all_faces, seconds)
-    except KeyboardInterrupt:
-        raise typer.Exit(_INTERRUPTED) from None
+    with ExitStack() as stack:
+        # Opened first, so that the first frames are decoded while the models load.
+        sources = stack.enter_context(open_sources(specs, rig, max_skew_s))
+        model_files = Path(model).glob("*") if model else ()
+        inputs = [*sources.files, *rig.files, *model_files, scene, calibration]
+        check_outputs([out, overlay], inputs)
+        log = stack.enter_context(LogWriter(out, hit_fields)) if out else None
+        drawing = None
+        if overlay:
+            single = sources.kind == "stills" and sources.total == 1
+            drawing = stack.enter_context(OverlayFile(overlay, rig, single=single))
+        tracker = stack.enter_context(Tracker(model, backend=backend, precision=precision))
+        pipeline = Pipeline(rig, tracker, calibration=profile, max_skew_s=max_skew_s)
+        unreadable = _run(sources, pipeline, loaded_scene, log, drawing, all_faces, seconds)
     if unreadable:
         raise GazeError(f"{unreadable} of {sources.total} photos could not be used.")
     if sources.damaged:

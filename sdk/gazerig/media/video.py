@@ -85,8 +85,11 @@ class Videos(Sources):
             raise GazeError(f"{path} has no frame that can be decoded.")
 
     def _decoded(self, path: Path, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
-        """Damaged frames are left out, since what the decoder paints in could pass for a face."""
-        fault, started, packets, end_s = None, False, 0, 0.0
+        """Damaged frames are left out, since what the decoder paints in could pass for a face.
+
+        So are those up to the next key frame, which are predicted from them.
+        """
+        fault, started, tainted, packets, end_s = None, False, False, 0, 0.0
         try:
             for packet in _container(stream).demux(stream):
                 packets += bool(packet.size)
@@ -98,13 +101,13 @@ class Videos(Sources):
                     frames = packet.decode()
                 except av.FFmpegError as error:
                     if started:  # A recorded stream may well begin between key frames.
-                        fault = f"is damaged near {end_s:.1f} s: {error.strerror}"
+                        fault, tainted = f"is damaged near {end_s:.1f} s: {error.strerror}", True
                     continue
                 for frame in frames:
                     if frame.is_corrupt:
-                        fault = f"is damaged near {end_s:.1f} s"
-                    elif isinstance(frame, av.VideoFrame):
-                        started = True
+                        fault, tainted = f"is damaged near {end_s:.1f} s", True
+                    elif isinstance(frame, av.VideoFrame) and (frame.key_frame or not tainted):
+                        started, tainted = True, False
                         yield frame
         except (av.FFmpegError, OSError) as error:
             fault = f"cannot be read past {end_s:.1f} s: {error.strerror}"

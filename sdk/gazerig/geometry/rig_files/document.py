@@ -2,7 +2,9 @@
 
 import math
 import re
+import struct
 import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +20,7 @@ from gazerig.geometry.angles import Floats
 MAX_BINARY_BYTES = 64 * 2**20
 _MAX_NUMBERS = 16
 _MAX_DEPTH = 4
+_MAT_HEADER, _MAT_COMPRESSED = 128, 15
 
 # OpenCV's directive and tags are not YAML's, and `ros2 topic echo` ends a message with dashes.
 _NOT_YAML = re.compile(r"^%YAML[^\r\n]*|^---[ \r]*$|!!opencv-[\w-]+", re.MULTILINE)
@@ -173,6 +176,20 @@ def _read_npz(path: Path) -> dict[str, Any]:
 def _read_mat(path: Path) -> dict[str, Any]:
     from scipy.io import loadmat
 
+    _check_unpacked_size(path.read_bytes())
     with warnings.catch_warnings(), path.open("rb") as file:
         warnings.simplefilter("ignore")
         return loadmat(file, simplify_cells=True)
+
+
+def _check_unpacked_size(mat: bytes) -> None:
+    """After its header, a MAT 5 file is a series of tagged elements, which may be compressed."""
+    order = {b"IM": "<", b"MI": ">"}.get(mat[_MAT_HEADER - 2 : _MAT_HEADER])
+    start, left = _MAT_HEADER, MAX_BINARY_BYTES
+    while order and start + 8 < len(mat):
+        kind, size = struct.unpack_from(f"{order}II", mat, start)
+        if kind == _MAT_COMPRESSED:
+            left -= len(zlib.decompressobj().decompress(mat[start + 8 : start + 8 + size], left))
+            if not left:
+                raise ValueError(f"it unpacks to over the limit of {MAX_BINARY_BYTES // 2**20} MB")
+        start += 8 + size
