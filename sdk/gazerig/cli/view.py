@@ -1,6 +1,5 @@
 """`gazerig view`: a local page with the live overlay, a guided calibration and the gaze point."""
 
-import signal
 import threading
 from contextlib import ExitStack, closing, suppress
 from functools import partial
@@ -71,7 +70,6 @@ def command(
         except GazeError as error:
             raise GazeError(f"--save would overwrite {save}, which is no profile.") from error
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         reopen = partial(open_sources, specs, rig)
         sources = stack.enter_context(reopen())
