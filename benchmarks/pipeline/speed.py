@@ -11,6 +11,7 @@ import time
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from footage import sample, to_and_fro
@@ -36,7 +37,12 @@ def race(contenders, moments, count):
 
 
 def contenders_for(rig, tracker, blank):
-    following, finding, blocked, empty = (Pipeline(rig, tracker) for _ in range(4))
+    following, moving, finding, blocked, empty = (Pipeline(rig, tracker) for _ in range(5))
+
+    def restless(frames, timestamps):
+        """No frame is spared the mesh, as when the head moves fast."""
+        with patch("gazerig.pipeline.people.CARRY_S", 0):
+            return len(moving.track(frames, timestamps).views) == 2
 
     def anew(frames, timestamps):
         finding.reset()
@@ -44,6 +50,7 @@ def contenders_for(rig, tracker, blank):
 
     contenders = {
         "following a face": lambda f, t: len(following.track(f, t).views) == 2,
+        "the mesh in every frame": restless,
         "finding it anew": anew,
         "one camera blocked": lambda f, t: blocked.track([f[0], blank], t).valid,
         "nobody there": lambda f, t: not empty.track([blank, blank], t).valid,

@@ -14,6 +14,7 @@ Window = Floats
 
 # The middle, then the right, left, lower and upper edge.
 CROSS = np.array([[1, 0, 0], [1, 1, 0], [1, -1, 0], [1, 0, 1], [1, 0, -1]], np.float64)
+_FROM_DOUBLED = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]])
 
 
 def frame_from_crop(window: Window, camera: Camera, size_px: Size) -> Floats:  # (2, 3)
@@ -29,3 +30,10 @@ def frame_from_crop(window: Window, camera: Camera, size_px: Size) -> Floats:  #
 
 def crop(frame: Image, affine: Floats, size_px: Size) -> Image:
     return cv2.warpAffine(frame, affine, size_px, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+
+
+def grey_crop(frame: Image, affine: Floats, size_px: Size) -> Image:
+    """Drawn twice as large and halved, which averages out the noise and detail of a large face."""
+    doubled = crop(frame, affine @ _FROM_DOUBLED, (2 * size_px[0], 2 * size_px[1]))
+    grey = cv2.cvtColor(doubled, cv2.COLOR_BGR2GRAY) if doubled.ndim == 3 else doubled
+    return cv2.resize(grey, size_px)

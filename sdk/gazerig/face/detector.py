@@ -49,9 +49,9 @@ class Detector:
         """Faces, surest first. Tiles show smaller faces than the whole frame does."""
         height, width = frame.shape[:2]
         squares = _tiles(width, height) if tiled else [(0, 0, max(width, height))]
-        inputs = (self._shrunk(frame[y : y + side, x : x + side], side) for x, y, side in squares)
+        outputs = self._network.run(lambda square: self._shrunk(frame, *square), squares)
         found, logits = [], []
-        for (x, y, side), (boxes, scores) in zip(squares, self._network.run(inputs), strict=True):
+        for (x, y, side), (boxes, scores) in zip(squares, outputs, strict=True):
             likely = np.flatnonzero(scores > _MIN_LOGIT)
             # For each: the centre, the size and the two eyes.
             rows = boxes.reshape(-1, 8, 2)[likely, :4].astype(np.float64)
@@ -62,8 +62,9 @@ class Detector:
             logits.append(scores[likely])
         return _merged(np.concatenate(found), np.concatenate(logits))
 
-    def _shrunk(self, part: Image, side_px: int) -> Image:
-        """The part in the top left of the network's square."""
+    def _shrunk(self, frame: Image, left: int, top: int, side_px: int) -> Image:
+        """What the frame has of that square, in the top left of the network's."""
+        part = frame[top : top + side_px, left : left + side_px]
         width, height = (max(1, round(n * self._side_px / side_px)) for n in part.shape[1::-1])
         # Halving a sampled picture averages 16 pixels for each, whatever the frame's size.
         small = cv2.resize(cv2.resize(part, (2 * width, 2 * height)), (width, height))

@@ -7,10 +7,9 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from gazerig.face.crop import crop, frame_from_crop
+from gazerig.face.crop import frame_from_crop, grey_crop
 from gazerig.face.finder import Sighting
 from gazerig.face.network import MODELS, compiled
 from gazerig.normalize.warp import Image, rotation_towards
@@ -21,7 +20,6 @@ CROP_PX = 40, 32  # one pixel is a millimetre of the generic face
 _MAX_ERROR_MM = 1.8
 
 _SHADED = 0.3
-_DOUBLE_PX = 2 * CROP_PX[0], 2 * CROP_PX[1]
 _HIDDEN_LOGIT = 2.0
 # Without a floor, one shut eye, which is read most exactly, would outweigh an open one.
 _FINEST_MM = 0.7
@@ -49,8 +47,8 @@ def look_at_eyes(frame: Image, sighting: Sighting) -> Eyes:
     pose = sighting.fit.cam_from_head
     right, down, _ = rotation_towards(pose.translation_mm, pose.rotation[:, 0])
     window = np.array([pose.translation_mm, right * (CROP_PX[0] / 2), down * (CROP_PX[1] / 2)])
-    affine = frame_from_crop(window, sighting.camera, _DOUBLE_PX)
-    to_corner = affine[:, :2] @ np.subtract(1, _DOUBLE_PX) / 2
+    affine = frame_from_crop(window, sighting.camera, CROP_PX)
+    to_corner = affine[:, :2] @ np.subtract(1, CROP_PX) / 2
 
     points = sighting.eye_points_px.tolist()
     crops, widths_px = np.zeros((2, 1, CROP_PX[1], CROP_PX[0]), np.uint8), [0.0, 0.0]
@@ -58,9 +56,7 @@ def look_at_eyes(frame: Image, sighting: Sighting) -> Eyes:
         x, y = (start[0] + end[0]) / 2, (start[1] + end[1]) / 2
         if 0 <= x < frame.shape[1] and 0 <= y < frame.shape[0]:
             affine[:, 2] = to_corner[0] + x, to_corner[1] + y
-            # Halving a sampled picture averages out the noise and the lashes of a large face.
-            small = cv2.resize(crop(frame, affine, _DOUBLE_PX), CROP_PX)
-            crops[eye, 0] = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY) if small.ndim == 3 else small
+            crops[eye, 0] = grey_crop(frame, affine, CROP_PX)
             widths_px[eye] = math.dist(start, end)
 
     answers = compiled(MODEL, threads=1)({"eyes": crops})[0].tolist()

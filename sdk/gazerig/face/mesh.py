@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -27,20 +26,13 @@ _FACE_PX = slice(_SIDE_PX // 4, -_SIDE_PX // 4)
 
 
 class FaceMesh:
-    """Not safe to share between threads."""
+    """It keeps nothing between calls, so pipelines may share one."""
 
     def __init__(self, layout: Layout | None = None) -> None:
         self.layout = layout or Layout.mesh468()
         self._outline_mm = self.layout.points_mm[_OUTLINE]
         self._network = Network("face_landmark.tflite", "input_1", low=0.0)
-
-    @cached_property
-    def _full_range(self) -> Detector:
-        return Detector.full_range()
-
-    @cached_property
-    def _short_range(self) -> Detector:
-        return Detector.short_range()
+        self._full_range, self._short_range = Detector.full_range(), Detector.short_range()
 
     def find(self, frame: Image, camera: Camera) -> list[Floats]:
         faces = self._confirmed(frame, camera, self._full_range.detect(frame), [])
@@ -117,9 +109,8 @@ class FaceMesh:
     def _run(self, windows: Sequence[tuple[Image, Camera, Window]]) -> list[tuple[Floats, float]]:
         """The landmarks in each window, and the logit that it holds a face."""
         maps = [frame_from_crop(window, camera, _SIZE_PX) for _, camera, window in windows]
-        crops = (_crop(frame, affine) for (frame, _, _), affine in zip(windows, maps, strict=True))
         faces: list[tuple[Floats, float]] = []
-        outputs = self._network.run(crops)
+        outputs = self._network.run(lambda i: _crop(windows[i][0], maps[i]), range(len(windows)))
         for (_, _, window), affine, (points, logit) in zip(windows, maps, outputs, strict=True):
             linear = np.zeros((3, 3))
             linear[:2, :2], linear[2, 2] = (

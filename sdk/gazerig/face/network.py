@@ -1,15 +1,16 @@
 """Runs one of MediaPipe's models on the CPU."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from gazerig.backends.openvino import Compiled
 from gazerig.bundle.folder import sha256
 from gazerig.errors import GazeError
+from gazerig.face.threads import Item, side_by_side
 from gazerig.geometry import Floats
 from gazerig.normalize.warp import Image
 
@@ -18,21 +19,27 @@ _USUAL_LEVEL = 100.0
 _MAX_GAIN = 8.0
 
 
+@dataclass(frozen=True)
 class Network:
-    def __init__(self, file: str, input_name: str, low: float) -> None:
-        """The model takes RGB from `low` to 1."""
-        self._compiled = compiled(MODELS / file)
-        self._input_name = input_name
-        self._levels = np.linspace(low, 1, 256, dtype=np.float32)
+    file: str
+    input_name: str
+    low: float  # the model takes RGB from this to 1
 
-    def run(self, images: Iterable[Image]) -> list[list[Floats]]:
-        """Each BGR or grey image's outputs, flattened."""
-        return [self._run_one(image) for image in images]
+    def run(self, draw: Callable[[Item], Image], items: Sequence[Item]) -> list[list[Floats]]:
+        """The flattened outputs for the BGR or grey image that is drawn of each item."""
+        if not items:
+            return []
+        # These networks are too small to share out well, so a core for each image is faster.
+        graph = compiled(MODELS / self.file, throughput=len(items) > 1)
+        gain = (1 - self.low) / 255
 
-    def _run_one(self, image: Image) -> list[Floats]:
-        rgb = cv2.cvtColor(image, cv2.COLOR_BGR2RGB if image.ndim == 3 else cv2.COLOR_GRAY2RGB)
-        outputs = self._compiled({self._input_name: cv2.LUT(rgb, self._levels)})
-        return [output.ravel() for output in outputs]
+        def run_one(item: Item) -> list[Floats]:
+            image = draw(item)
+            rgb = cv2.cvtColor(image, cv2.COLOR_BGR2RGB if image.ndim == 3 else cv2.COLOR_GRAY2RGB)
+            scaled = cv2.addWeighted(rgb, gain, rgb, 0, self.low, dtype=cv2.CV_32F)
+            return [output.ravel() for output in graph({self.input_name: scaled})]
+
+        return side_by_side(run_one, items)
 
 
 def brightened(image: Image, sample: Image) -> Image:
@@ -44,10 +51,10 @@ def brightened(image: Image, sample: Image) -> Image:
 
 
 @cache
-def compiled(path: Path, threads: int | None = None) -> Compiled:
+def compiled(path: Path, threads: int | None = None, throughput: bool = False) -> Compiled:
     if not path.is_file():
         raise GazeError(
             f"{path} is missing. Install gazerig again with pip, or in a checkout run "
             "`cmake -P cmake/face_models.cmake`."
         )
-    return Compiled(path, threads=threads, cache_key=sha256(path))
+    return Compiled(path, threads=threads, throughput=throughput, cache_key=sha256(path))

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
+from gazerig.face.anchor import Anchor
 from gazerig.face.finder import Finder, Shot, Sighting, apart, distinct
 from gazerig.geometry import Pose
 from gazerig.geometry.seat import Seat
@@ -17,6 +19,8 @@ LEAVE_S = 2.0
 SEARCH_EVERY_S = 0.25
 # This often, a landmarker is asked to make sure that it has not slipped off the face it follows.
 CHECK_EVERY_S = 0.5
+# A face that keeps still is carried by its pixels for up to this long before it is measured again.
+CARRY_S = 0.11
 # The chosen person may lean this far out of the seat.
 SEAT_MARGIN_MM = 50.0
 
@@ -82,6 +86,7 @@ class People:
         self._chosen: Person | None = None
         self._searched_s = self._due_s = self._checked_s = -math.inf
         self._unplaced = False
+        self._anchors: dict[tuple[Person, int], tuple[Anchor, float]] = {}  # and when each was set
 
     def everyone(self, shots: Sequence[Shot], time_s: float, timed: bool) -> list[Person]:
         """All who are in view, in the order in which they came."""
@@ -207,13 +212,23 @@ class People:
         check = time_s - self._checked_s >= CHECK_EVERY_S
         if check:
             self._checked_s = time_s
-        expected = [
-            (shot, person.expected(shot.view, cam_from_rig))
-            for person in people
-            for shot in shots
-            if (cam_from_rig := self._placement.cam_from_rig(shot.view))
-        ]
-        return distinct(self._finder.follow([each for each in expected if _in_sight(*each)], check))
+        anchors, self._anchors = self._anchors, {}
+        faces: list[Sighting | None] = []
+        expected: dict[tuple[Person, Shot], Pose] = {}
+        for person, shot in product(people, shots):
+            anchor, set_s = anchors.get((person, shot.view), (None, -math.inf))
+            if anchor and not check and time_s - set_s < CARRY_S and (face := anchor.carry(shot)):
+                self._anchors[person, shot.view] = anchor, set_s
+                faces.append(face)
+            elif cam_from_rig := self._placement.cam_from_rig(shot.view):
+                cam_from_head = person.expected(shot.view, cam_from_rig)
+                if _in_sight(shot, cam_from_head):
+                    expected[person, shot] = cam_from_head
+        found = self._finder.follow([(shot, pose) for (_, shot), pose in expected.items()], check)
+        for (person, shot), face in zip(expected, found, strict=True):
+            if face:
+                self._anchors[person, shot.view] = Anchor(shot, face), time_s
+        return distinct(faces + found)
 
     def _match(
         self, sightings: Sequence[Sighting], time_s: float

@@ -268,7 +268,7 @@ class Pipeline:
         if person:
             for bearing in person.head.bearings:
                 sighting, pose = bearing.sighting, _copied(person.head.cam_from_rig(bearing))
-                faces[bearing.view] = FaceView(sighting.camera, pose, sighting.landmarks_px)
+                faces[bearing.view] = FaceView(sighting.camera, pose, sighting.landmarks_px.copy())
         return tuple(faces)
 
 
