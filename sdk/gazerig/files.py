@@ -99,11 +99,23 @@ def parse_yaml(text: str, path: PathLike) -> Any:
             return node.value
         return yaml.SafeLoader.yaml_constructors[node.tag](loader, node)
 
+    def whole_text(_: Loader, node: yaml.ScalarNode) -> str:
+        """JSON escapes some characters in two halves, which YAML leaves apart."""
+        return node.value.encode("utf-16", "surrogatepass").decode("utf-16")
+
+    Loader.add_constructor("tag:yaml.org,2002:str", whole_text)
     for kind in ("int", "float"):
         Loader.add_constructor(f"tag:yaml.org,2002:{kind}", plain_number)
     try:
         return yaml.load(text, Loader)
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
+    except (
+        yaml.YAMLError,
+        ValueError,
+        LookupError,
+        AttributeError,
+        TypeError,
+        RecursionError,
+    ) as error:
         # A tag on a value that does not suit it, such as `!!bool maybe`, gives the odd kinds.
         raise GazeError(f"{path} is not valid YAML: {error}") from error
 

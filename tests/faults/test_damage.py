@@ -11,10 +11,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.io import savemat
 
 import tiny_models
 from faults.hardship import damaged
-from gazerig import Calibration, GazeError, Tracker
+from gazerig import Calibration, GazeError, Rig, Tracker
 from gazerig.bundle import Bundle
 from gazerig.bundle.folder import sha256
 from gazerig.files import parse_yaml
@@ -167,11 +168,28 @@ def test_a_damaged_photo_is_read_or_refused(tmp_path_factory, data):
 
 
 @pytest.mark.parametrize(
-    "text", ["a: !!bool maybe", "a: !!timestamp x", "a: !!int ''", "a: &a [*a]", "a: !!map 3"]
+    "text",
+    [
+        "a: !!bool maybe",
+        "a: !!timestamp x",
+        "a: !!int ''",
+        "a: &a [*a]",
+        "a: !!map 3",
+        r'a: "\ud800"',
+    ],
 )
 def test_yaml_that_trips_its_parser_is_refused(text):
     with pytest.raises(GazeError, match=r"my\.yaml"):
         parse_yaml(text, "my.yaml")
+
+
+def test_a_mat_file_that_would_crash_scipy_is_refused(tmp_path):
+    path = tmp_path / "camera.mat"
+    savemat(path, {"K": np.eye(3)})
+    # The tag of the nine doubles gets a type that does not exist.
+    path.write_bytes(path.read_bytes().replace(b"\x09\0\0\0\x48", b"\x08\0\0\0\x48"))
+    with pytest.raises(GazeError, match=r"Cannot read .*camera\.mat"):
+        Rig.load(path)
 
 
 def frames(path):

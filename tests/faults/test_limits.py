@@ -2,13 +2,13 @@
 
 import shutil
 import struct
-import zlib
 from pathlib import Path
 
 import av
 import numpy as np
 import pytest
 import torch
+from scipy.io import savemat
 
 import tiny_models
 from faults.hardship import little_memory, overstated_archive, sparse
@@ -73,9 +73,11 @@ def test_a_small_checkpoint_that_describes_a_huge_network(tmp_path, fault):
 
 
 def test_a_calibration_that_unpacks_hugely(tmp_path):
-    packed = zlib.compress(bytes(65 * 2**20), 1)
-    header = b"MATLAB 5.0 MAT-file".ljust(124) + b"\x00\x01IM"
-    (tmp_path / "rig.mat").write_bytes(header + struct.pack("<II", 15, len(packed)) + packed)
+    path = tmp_path / "rig.mat"
+    savemat(path, {"K": np.array([[1.0, "a"]], object)})
+    path.write_bytes(
+        path.read_bytes().replace(struct.pack("<ii", 1, 2), struct.pack("<ii", 1, 2**30), 1)
+    )
     refused(Rig.load, tmp_path / "rig.mat")
 
 

@@ -2,9 +2,6 @@
 
 import math
 import re
-import struct
-import warnings
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,11 +13,11 @@ import numpy as np
 from gazerig.errors import GazeError
 from gazerig.files import parse_yaml, read_text
 from gazerig.geometry.angles import Floats
+from gazerig.geometry.rig_files.mat import read_mat
 
 MAX_BINARY_BYTES = 64 * 2**20
 _MAX_NUMBERS = 16
 _MAX_DEPTH = 4
-_MAT_HEADER, _MAT_COMPRESSED = 128, 15
 
 # OpenCV's directive and tags are not YAML's, and `ros2 topic echo` ends a message with dashes.
 _NOT_YAML = re.compile(r"^%YAML[^\r\n]*|^---[ \r]*$|!!opencv-[\w-]+", re.MULTILINE)
@@ -159,7 +156,7 @@ def _read_binary(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_BINARY_BYTES:
             raise ValueError(f"it is over the limit of {MAX_BINARY_BYTES // 2**20} MB")
-        return _read_npz(path) if path.suffix.lower() == ".npz" else _read_mat(path)
+        return _read_npz(path) if path.suffix.lower() == ".npz" else read_mat(path)
     except NotImplementedError as error:
         raise GazeError(f"{path} is in MATLAB's v7.3 format. Save it again with -v7.") from error
     except Exception as error:  # Both libraries raise whatever a damaged byte leads to.
@@ -171,25 +168,3 @@ def _read_npz(path: Path) -> dict[str, Any]:
     with path.open("rb") as file, np.load(file) as arrays:
         small = [info for info in arrays.zip.infolist() if info.file_size < 2**12]
         return {Path(info.filename).stem: arrays[info.filename] for info in small}
-
-
-def _read_mat(path: Path) -> dict[str, Any]:
-    from scipy.io import loadmat
-
-    _check_unpacked_size(path.read_bytes())
-    with warnings.catch_warnings(), path.open("rb") as file:
-        warnings.simplefilter("ignore")
-        return loadmat(file, simplify_cells=True)
-
-
-def _check_unpacked_size(mat: bytes) -> None:
-    """After its header, a MAT 5 file is a series of tagged elements, which may be compressed."""
-    order = {b"IM": "<", b"MI": ">"}.get(mat[_MAT_HEADER - 2 : _MAT_HEADER])
-    start, left = _MAT_HEADER, MAX_BINARY_BYTES
-    while order and start + 8 < len(mat):
-        kind, size = struct.unpack_from(f"{order}II", mat, start)
-        if kind == _MAT_COMPRESSED:
-            left -= len(zlib.decompressobj().decompress(mat[start + 8 : start + 8 + size], left))
-            if not left:
-                raise ValueError(f"it unpacks to over the limit of {MAX_BINARY_BYTES // 2**20} MB")
-        start += 8 + size
