@@ -17,8 +17,9 @@ _CLOSED_MM, _OPEN_MM = 1.8, 2.5
 # Lids that fall to this share of their gap within this time may be starting a blink. If they do
 # not close, it was a glance down, which is reported that much late.
 _FALL, _FALL_S = 0.75, 0.06
-# Jitter moves them this much too, so it counts only together with a gaze that drops.
-_STIR = 0.95
+# Jitter moves them this much too, so it counts only together with a gaze that drops, and only
+# where frames come so fast that a wrongly held one costs little.
+_STIR, _STIR_FRAME_S = 0.95, 0.11
 _REOPENED, _REOPEN_S = 0.8, 0.2
 # Eyes that stay closed for longer are not blinking.
 LONGEST_BLINK_S = 0.5
@@ -46,6 +47,7 @@ class Eyelids:
         self.state = self._state_of(eyes)
         self.openness = None if self.state == "unknown" else min(eyes.gap_mm / self._usual_mm, 1.0)
         self._follow_blink(eyes, time_s)
+        self.stirring &= elapsed_s <= _STIR_FRAME_S
         if self.state == "open" and not self.blinking:
             rate = elapsed_s / (_RISE_S if eyes.gap_mm > self._usual_mm else _SINK_S)
             low, high = _USUAL_GAP_MM
