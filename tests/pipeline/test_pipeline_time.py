@@ -61,6 +61,31 @@ def test_a_clock_that_starts_again_starts_afresh():
     assert (ray.valid, ray.time_s) == (True, 0)
 
 
+def test_time_goes_on_when_the_camera_with_the_leading_clock_stops():
+    world = FollowingWorld(PAIR, Sitter())
+    pipeline = world.pipeline()
+    pipeline.track(world.frames, [0, 1000])
+    assert [pipeline.track([world.frames[0], None], [t, None]).time_s for t in (1, 2)] == [1, 2]
+
+
+def test_a_frozen_frame_does_not_stand_in_for_a_camera_that_is_away():
+    world = FollowingWorld(PAIR, Sitter())
+    pipeline = world.pipeline()
+    for time_s in 0, 1:
+        pipeline.track(world.frames, [time_s, 0])
+    assert pipeline.track([None, world.frames[1]], [None, 0]).reason == "no_frame"
+
+
+def test_timestamps_that_stand_still_freeze_nothing():
+    world, sitter, pipeline = alone()
+    world.step(pipeline, 5)
+    sitter.eyes, sitter.direction = Eyes(4, 0.6), towards(-1)
+    ray = world.step(pipeline, 5)
+    assert (ray.basis, ray.pitch_deg) == ("gaze", pytest.approx(-1, abs=0.05))
+    sitter.centre_mm = 300, 0, 500
+    assert world.step(pipeline, 5).valid
+
+
 def test_a_followed_face_needs_no_search():
     world, _, pipeline = alone()
     assert all(world.step(pipeline, frame / 30).valid for frame in range(30))

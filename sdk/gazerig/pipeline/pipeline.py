@@ -4,7 +4,6 @@ import itertools
 import logging
 import math
 import threading
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -19,17 +18,13 @@ from gazerig.files import PathLike
 from gazerig.geometry import Floats, Pose, Ray, Rig
 from gazerig.geometry.ray import FaceView
 from gazerig.geometry.seat import Seat
-from gazerig.pipeline.pairing import checked_timestamps, moments
+from gazerig.pipeline.blinks import Eyelids
+from gazerig.pipeline.pairing import Clock, checked_timestamps
 from gazerig.pipeline.people import People, Person
 from gazerig.pipeline.reading import Choice, Reader, Reading, Views
 from gazerig.pipeline.shots import check_camera_count, prepared_shots
 from gazerig.pipeline.steadying import Steadying
 from gazerig.tracker import Tracker
-
-# Frames without timestamps count as this far apart when faces are followed through them.
-_UNTIMED_STEP_S = 1 / 30
-# A clock that goes back by more than this has started again, as a looped video's does.
-_RESTART_S = 0.5
 
 _log = logging.getLogger("gazerig")
 
@@ -102,9 +97,7 @@ class Pipeline:
         """Forget everyone. Call it between frames that are unrelated, such as photos."""
         with self._lock:
             self._people: People | None = None
-            self._time_s = -math.inf
-            self._stamps_s: dict[int, float] = {}
-            self._timed = False
+            self._clock = Clock(self._max_skew_s)
 
     def track(self, frames: Sequence[Any], timestamps: Sequence[float | None] | None = None) -> Ray:
         """The subject's ray, from one frame and one time in seconds for each camera.
@@ -118,7 +111,9 @@ class Pipeline:
             for moment in candidates:
                 if not moment.shots:
                     return Ray(False, "no_frame", moment.time_s, faces=self._faces(None))
-                found = people.subject(list(moment.shots.values()), self._time_s, self._timed)
+                found = people.subject(
+                    list(moment.shots.values()), self._clock.time_s, self._clock.timed
+                )
                 if isinstance(found, Person):
                     return self._rays([found], moment, self._calibration)[0]
                 reasons.append(found)
@@ -131,7 +126,9 @@ class Pipeline:
         with self._lock:
             people, candidates = self._begin(frames, timestamps)
             for moment in candidates:
-                seen = people.everyone(list(moment.shots.values()), self._time_s, self._timed)
+                seen = people.everyone(
+                    list(moment.shots.values()), self._clock.time_s, self._clock.timed
+                )
                 if seen:
                     return self._rays(seen, moment, None)
             return []
@@ -153,32 +150,18 @@ class Pipeline:
     ) -> tuple[People, list[_Moment]]:
         """Check the call, move the time on, and list the moments that the frames show."""
         rig, shots = prepared_shots(frames, self._given_rig, self._color)
-        timed, count = timestamps is not None, len(rig.cameras)
-        if timestamps is None:
-            groups, stamps_s = [list(shots)], {}
-            now_s = max(self._time_s + _UNTIMED_STEP_S, 0.0)
-        else:
-            stamps_s = checked_timestamps(timestamps, list(shots), count)
-            shown_s = {view: stamps_s[view] for view in shots}
-            groups = moments(shown_s, self._stamps_s, self._max_skew_s) or [[]]
-            times_s = [stamps_s[view] for view in groups[0]] or stamps_s.values()
-            now_s = max(times_s, default=self._time_s)
-        restarted = any(t < self._stamps_s.get(v, t) - _RESTART_S for v, t in stamps_s.items())
-        if (
-            self._people is None
-            or timed != self._timed
-            or (restarted and now_s < self._time_s)
-            or (self.rig and len(self.rig.cameras) != count)
-        ):
+        views, count = list(shots), len(rig.cameras)
+        stamps_s = None if timestamps is None else checked_timestamps(timestamps, views, count)
+        if self.rig and len(self.rig.cameras) != count:
             self.reset()
+        groups, restarted = self._clock.tick(views, stamps_s)
+        if self._people is None or restarted:
             self._people = People(self._finder, rig.poses, self._seat, self._numbers)
             self._warn_of_too_few(count)
-        self.rig, self._timed, self._time_s = rig, timed, max(self._time_s, now_s)
-        self._stamps_s.update(stamps_s)
-        time_s = self._time_s if timed and self._time_s > -math.inf else time.monotonic()
+        self.rig, time_s = rig, self._clock.ray_time_s()
         return self._people, [
-            _Moment({view: shots[view] for view in views}, time_s, len(views) < len(shots))
-            for views in groups
+            _Moment({view: shots[view] for view in group}, time_s, len(group) < len(shots))
+            for group in groups
         ]
 
     def _warn_of_too_few(self, cameras: int) -> None:
@@ -191,10 +174,9 @@ class Pipeline:
     ) -> list[Ray]:
         choices: dict[Person, Choice] = {}
         asked: list[tuple[Person, Views]] = []
-        for person in people:
-            if not self._timed:
-                person.steadying = Steadying()
-            steadying = person.steadying
+        # Frames that are no later than the last are read without any history.
+        memories = {p: p.steadying if self._clock.advanced else Steadying() for p in people}
+        for person, steadying in memories.items():
             choice = choices[person] = self._reader.choose(
                 person.head, moment.shots, steadying.views
             )
@@ -209,8 +191,8 @@ class Pipeline:
 
         rays = []
         for person, choice in choices.items():
-            steadying, reading = person.steadying, readings.get((person, choice.views))
-            ray = self._own_ray(person, choice, reading, moment, calibration)
+            steadying, reading = memories[person], readings.get((person, choice.views))
+            ray = self._own_ray(person, steadying.eyelids, choice, reading, moment, calibration)
             if reading and self._hands_over(steadying, choice.views) and not steadying.holds(ray):
                 old = readings.get((person, steadying.views))
                 steadying.smoother.hand_over(
@@ -228,14 +210,14 @@ class Pipeline:
     def _own_ray(
         self,
         person: Person,
+        eyelids: Eyelids,
         choice: Choice,
         reading: Reading | None,
         moment: _Moment,
         calibration: Calibration | None,
     ) -> Ray:
         """The ray from this moment alone."""
-        head, eyelids = person.head, person.steadying.eyelids
-        faces = self._faces(person)
+        head, faces = person.head, self._faces(person)
         if reading:
             direction, views = _corrected(reading, person, calibration), choice.views
             reason = None
