@@ -169,7 +169,7 @@ def atomic(path: PathLike) -> Iterator[Path]:
             else:
                 scratch.replace(target)
     except OSError as error:
-        cause = _lack_of_room(error) or error.strerror or error
+        cause: str | None = _lack_of_room(error) or error.strerror or str(error)
         raise GazeError(f"Cannot write {path}: {cause}.") from error
     except Exception as error:
         if cause := _lack_of_room(error):

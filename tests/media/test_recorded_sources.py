@@ -85,6 +85,13 @@ def test_a_video_is_turned_as_opencv_plays_it(tmp_path, turn):
     assert np.array_equal(read(path)[0].frames[0] > 127, played > 127)
 
 
+def test_a_title_in_another_encoding_does_not_matter(tmp_path):
+    content = clip(tmp_path / "plain.mp4", [0, 0.1]).read_bytes()
+    assert b"VideoHandler" in content
+    (tmp_path / "titled.mp4").write_bytes(content.replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    assert len(read(tmp_path / "titled.mp4")) == 2
+
+
 def test_joined_recordings_keep_time_moving_forward(tmp_path):
     part = clip(tmp_path / "part.ts", np.arange(30) / 25).read_bytes()
     (tmp_path / "joined.ts").write_bytes(part * 2)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.io
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gazerig import GazeError, Rig
@@ -191,9 +191,19 @@ def test_wrong_numbers_are_refused_by_name(tmp_path, change, message):
         Rig.load(write_opencv(tmp_path / "stereo.yml", **entries), units="mm")
 
 
-@pytest.mark.parametrize("suffix", [".xml", ".yml", ".mat", ".npz"])
+@pytest.mark.parametrize("suffix", [".xml", ".yml", ".npz"])
 @given(data=st.data())
 def test_a_damaged_file_loads_or_is_refused(tmp_path_factory, suffix, data):
+    load_damaged(tmp_path_factory, suffix, data)
+
+
+@settings(max_examples=8)  # Each one starts a process.
+@given(data=st.data())
+def test_a_damaged_mat_file_loads_or_is_refused(tmp_path_factory, data):
+    load_damaged(tmp_path_factory, ".mat", data)
+
+
+def load_damaged(tmp_path_factory, suffix, data):
     path = tmp_path_factory.getbasetemp() / f"damaged{suffix}"
     entries = {"K1": K0, "D1": D0, "K2": K1, "D2": D1, "R": R, "T": T}
     if suffix == ".mat":

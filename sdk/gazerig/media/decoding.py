@@ -1,5 +1,7 @@
 """What video files and network streams share: FFmpeg's frames as upright arrays."""
 
+from typing import Any
+
 import av
 import cv2
 import numpy as np
@@ -12,6 +14,12 @@ from gazerig.normalize.frame import MAX_PIXELS, TURNS, check_size
 LIMITS = {"max_pixels": str(MAX_PIXELS)}
 
 _LARGEST_KEPT_BYTES = 30 * 2**20
+# Before release 19, PyAV refuses a file whose title is not UTF-8 unless it is told otherwise.
+_ANY_TITLE = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+
+
+def open_input(address: str, **options: Any) -> av.container.InputContainer:
+    return av.open(address, "r", **(options | _ANY_TITLE))
 
 
 def video_stream(container: av.container.InputContainer, name: str) -> av.VideoStream:

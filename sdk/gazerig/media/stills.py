@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import PIL.Image
+import PIL.ImageOps
 
 from gazerig.errors import GazeError
 from gazerig.media.ahead import Ahead
@@ -29,7 +30,12 @@ def read_still(path: Path) -> Image:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise GazeError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB for a photo.")
-        check_size(_stated_size(path), str(path))
+        with PIL.Image.open(path) as header:
+            # OpenCV would tell the size only after it had allocated every pixel.
+            check_size(header.size, str(path))
+            if header.format == "WEBP":  # whose orientation OpenCV 4.11 ignores
+                upright = PIL.ImageOps.exif_transpose(header).convert("RGB")
+                return cv2.cvtColor(np.asarray(upright), cv2.COLOR_RGB2BGR)
         image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     except PIL.Image.DecompressionBombError as error:
         raise GazeError(f"{path} is over the limit on pixels. Scale it down.") from error
@@ -56,12 +62,6 @@ class Stills(Sources):
 
     def close(self) -> None:
         self._moments.close()
-
-
-def _stated_size(path: Path) -> tuple[int, int]:
-    """From the header alone: OpenCV would tell only after it had allocated every pixel."""
-    with PIL.Image.open(path) as image:
-        return image.size
 
 
 def _by_name(folders: Sequence[Path]) -> list[list[Path | None]]:

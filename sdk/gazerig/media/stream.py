@@ -7,7 +7,7 @@ from functools import partial
 import av
 
 from gazerig.errors import GazeError
-from gazerig.media.decoding import LIMITS, Converter, video_stream
+from gazerig.media.decoding import LIMITS, Converter, open_input, video_stream
 from gazerig.media.live import OPEN_S, STALL_S, Grab
 
 _SILENT = "it does not answer"
@@ -24,9 +24,7 @@ _OPTIONS = {
 def connect(url: str, name: str) -> Generator[Grab, None, None]:
     convert = Converter()
     try:
-        with av.open(
-            url, options=dict(_OPTIONS), timeout=(OPEN_S, STALL_S), metadata_errors="ignore"
-        ) as container:
+        with open_input(url, options=dict(_OPTIONS), timeout=(OPEN_S, STALL_S)) as container:
             stream = video_stream(container, name)
             if stream.frames:
                 raise GazeError(f"{name} is a recording. Download it, and give the file.")

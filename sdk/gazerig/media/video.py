@@ -9,7 +9,7 @@ import av
 
 from gazerig.errors import GazeError
 from gazerig.media.ahead import Ahead
-from gazerig.media.decoding import LIMITS, Converter, video_stream
+from gazerig.media.decoding import LIMITS, Converter, open_input, video_stream
 from gazerig.media.moment import Image, Moment, Sources, log
 
 Timed = tuple[float, Image]
@@ -122,7 +122,7 @@ class Videos(Sources):
 def _open(path: Path, stack: ExitStack) -> av.VideoStream:
     try:
         # The prefix keeps a name with a colon from being read as an address.
-        container = av.open(f"file:{path}", options=dict(LIMITS), metadata_errors="ignore")
+        container = open_input(f"file:{path}", options=dict(LIMITS))
     except av.InvalidDataError as error:
         raise GazeError(f"{path} is damaged, cut off, or no photo or video.") from error
     except (av.FFmpegError, OSError) as error:

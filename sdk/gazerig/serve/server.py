@@ -85,7 +85,7 @@ class Server:
 
     def _options(self, unique_name: str) -> list[str]:
         closed = f"{_CLOSED}:closed={secrets.token_hex()}"
-        options = {
+        options: dict[str, object] = {
             "model-repository": "models",
             "backend-directory": "backends",
             "backend-config": f"python,shm-region-prefix-name={unique_name}",
