@@ -211,6 +211,18 @@ def test_geddnet_is_served_and_nothing_outlives_a_stop(tmp_path, stop):
         assert (server.process.returncode, list(scratch.iterdir())) == (0, [])
 
 
+def test_a_crash_of_triton_ends_the_command_and_leaves_no_request_in_memory(tmp_path):
+    with serving("--max-batch=1", scratch=tmp_path) as server:
+        ask(server, images=IMAGES[:1], R=R[:1])
+        (folder,) = tmp_path.iterdir()
+        assert list(Path("/dev/shm").glob(f"{folder.name}*"))
+        for pid in list(descendants(server.process.pid)):
+            os.kill(pid, signal.SIGKILL)
+        assert server.process.wait(60) == 1
+        assert "Triton stopped" in server.process.stderr.read()
+    assert not list(Path("/dev/shm").glob(f"{folder.name}*"))
+
+
 def test_a_port_in_use_or_a_model_that_cannot_run_is_a_clear_error():
     def refusal(*arguments):
         command = [*COMMAND, *ANY_PORTS, *arguments]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.errors import GazeError
+from gazerig.files import check_size
 from gazerig.geometry import checked_rotations, head_rotation_from_pitch_yaw
 
 Shapes = Mapping[str, tuple[int, ...]]
@@ -60,8 +61,11 @@ def users_inputs(path: Path, shapes: Shapes, pairs: bool) -> Samples:
 
         return as_inputs(normalized_views(path, shapes, MAX_VIEWS), pairs)
     try:
+        check_size(path)
         with np.load(path) as archive:
             arrays = {name: archive[name] for name in (*shapes, "R") if name in archive}
+    except GazeError:
+        raise
     except Exception as error:  # zipfile, zlib and NumPy each have their own kinds.
         raise GazeError(f"{path} is neither a folder of photos nor an .npz: {error}") from error
     views = {name: _views(arrays, name, shape, path) for name, shape in shapes.items()}

@@ -15,7 +15,8 @@ LIMITS = {"max_pixels": str(MAX_PIXELS)}
 
 _LARGEST_KEPT_BYTES = 30 * 2**20
 # Before release 19, PyAV refuses a file whose title is not UTF-8 unless it is told otherwise.
-_ANY_TITLE = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+_STRICT = int(av.__version__.split(".")[0]) < 19
+_ANY_TITLE: dict[str, Any] = {"metadata_errors": "ignore"} if _STRICT else {}
 
 
 def open_input(address: str, **options: Any) -> av.container.InputContainer:

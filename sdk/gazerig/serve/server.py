@@ -56,6 +56,7 @@ class Server:
             folder = Path(stack.enter_context(TemporaryDirectory(prefix="gazerig-serve-")))
             write_repository(folder / "models", model, settings)
             _assemble_backend(triton, folder / "backends" / "python")
+            stack.callback(_free_shared_memory, folder.name)
             prctl = ctypes.CDLL(None).prctl
             self._process = subprocess.Popen(
                 [triton / "bin" / "tritonserver", *self._options(folder.name)],
@@ -144,6 +145,12 @@ def _assemble_backend(triton: Path, backend: Path) -> None:
         raise GazeError(f"PyTriton does not run on Python {version}. Use 3.10 to 3.12.")
     shutil.copytree(triton / "backends" / "python", backend)
     shutil.copy(stub, backend)
+
+
+def _free_shared_memory(prefix: str) -> None:
+    """If Triton crashes, its last requests stay there, with their faces."""
+    for path in Path("/dev/shm").glob(f"{prefix}*"):
+        path.unlink(missing_ok=True)
 
 
 def _environment() -> dict[str, str]:
