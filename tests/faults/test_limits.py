@@ -18,6 +18,8 @@ from gazerig.bundle import Bundle
 from gazerig.media.stills import read_still
 from gazerig_export import checkpoints
 from gazerig_export.checkpoints import rot_mvgaze
+from gazerig_export.graph.samples import users_inputs
+from gazerig_export.render.face_model import FaceModel
 from media.commands import CLIP, start
 
 TERABYTE = 2**40
@@ -47,6 +49,12 @@ def test_a_huge_file(tmp_path, read, name):
 @pytest.mark.parametrize("name", ["model.pt", "model.npz"])
 def test_a_checkpoint_that_unpacks_hugely(tmp_path, name):
     refused(checkpoints.load, overstated_archive(tmp_path / name, TERABYTE))
+
+
+def test_int8_inputs_or_a_head_model_that_unpack_hugely(tmp_path):
+    path = overstated_archive(tmp_path / "arrays.npz", TERABYTE)
+    refused(users_inputs, path, {"images": (224, 224, 3)}, False)
+    refused(FaceModel.load, path)
 
 
 def test_a_bundle_with_a_huge_file_or_golden_cases_that_unpack_hugely(tmp_path):

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.errors import GazeError
-from gazerig.files import PathLike, atomic, cache_folder, check_version
+from gazerig.files import PathLike, atomic, cache_folder, check_size, check_version
 from gazerig.geometry import Floats
 
 FORMAT_VERSION = 1
@@ -60,6 +60,7 @@ class FaceModel:
     @classmethod
     def _from_npz(cls, path: Path) -> "FaceModel":
         try:
+            check_size(path)
             with np.load(path) as stored:
                 check_version(int(stored["format_version"]), FORMAT_VERSION, path)
                 arrays = {field.name: stored[field.name] for field in fields(cls)}
