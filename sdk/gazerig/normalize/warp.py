@@ -1,5 +1,6 @@
 """Look at a frame through a virtual camera, touching only the pixels that it needs."""
 
+from itertools import product
 from typing import Any
 
 import cv2
@@ -12,6 +13,9 @@ from gazerig.geometry import Camera, Floats, Rotations, unit
 Image = NDArray[Any]  # (H, W) or (H, W, 3)
 
 _NO_DISTORTION = np.zeros(4)
+_NEGLIGIBLE_PX = 0.25  # of the patch, which is a sixth of a millimetre of the face
+# Four points that fix a homography, then those at which it strays most.
+_GRID = np.array([*product((0.15, 0.85), repeat=2), *product((0, 0.5, 1), repeat=2)])
 
 
 def rotation_towards(centre_in_cam: Floats, level_axis_in_cam: Floats) -> Rotations:
@@ -33,6 +37,11 @@ def warp(
     if not camera.distorts:
         homography = patch_from_cam @ np.linalg.inv(camera.matrix)
         return np.asarray(cv2.warpPerspective(frame, homography, size_px), np.uint8)
+    frame_from_patch = _through_gentle_lens(camera, patch_from_cam, size_px)
+    if frame_from_patch is not None:
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        patch = cv2.warpPerspective(frame, frame_from_patch, size_px, flags=flags)
+        return np.asarray(patch, np.uint8)
     # OpenCV inverts the product of the last two matrices, so any homography may stand as one.
     lens = cv2.fisheye if camera.lens == "fisheye" else cv2
     distortion = camera.distortion if camera.distortion.size else _NO_DISTORTION
@@ -40,6 +49,19 @@ def warp(
         camera.matrix, distortion, np.eye(3), patch_from_cam, size_px, cv2.CV_32FC1
     )
     return np.asarray(cv2.remap(frame, x, y, cv2.INTER_LINEAR), np.uint8)
+
+
+def _through_gentle_lens(
+    camera: Camera, patch_from_cam: Floats, size_px: tuple[int, int]
+) -> Floats | None:
+    """A homography in place of the lens, where it bends this patch too little to matter."""
+    grid = _GRID * size_px
+    cam_from_patch = cv2.invert(patch_from_cam)[1]
+    pixels = camera.project(grid @ cam_from_patch[:, :2].T + cam_from_patch[:, 2])
+    corners = np.array([grid[:4], pixels[:4]], np.float32)
+    homography = np.asarray(cv2.getPerspectiveTransform(corners[0], corners[1]), np.float64)
+    back = cv2.perspectiveTransform(pixels[None], cv2.invert(homography)[1])[0]
+    return homography if np.abs(back - grid).max() <= _NEGLIGIBLE_PX else None
 
 
 def _cross(a: Floats, b: Floats) -> Floats:
