@@ -19,4 +19,25 @@ class Head:
     ) -> None: ...
 
 def swap_red_blue(address: int, pixels: int, stream: int) -> None: ...
+def normalize(
+    target: int,
+    source: int,
+    pixels: int,
+    channels: int,
+    mean: Sequence[float],
+    scale: Sequence[float],
+    stream: int,
+    /,
+) -> None: ...
+def max_pool(
+    target: int,
+    source: int,
+    shape: Sequence[int],
+    window: int,
+    stride: int,
+    padding: int,
+    stream: int,
+    /,
+) -> None: ...
+def average(target: int, source: int, shape: Sequence[int], stream: int, /) -> None: ...
 def check_device() -> None: ...
