@@ -32,6 +32,19 @@ def test_a_phone_does_not_become_the_road(script):
     assert learned(script, bias_deg=(1, -1)).status == "calibrating"
 
 
+@pytest.mark.parametrize(
+    ("bias_deg", "status"),
+    [
+        ((-13, 0), "ready"),
+        ((-17, 0), "calibrating"),
+        ((12, 0), "calibrating"),
+        ((0, 12), "calibrating"),
+    ],
+)
+def test_the_bound_is_wider_only_where_no_phone_can_be(bias_deg, status):
+    assert learned([(35, "road")], bias_deg=bias_deg).status == status
+
+
 def test_a_phone_does_not_undo_what_was_learned():
     learner = learned(ORDINARY * 6 + PHONE * 3)
     assert np.linalg.norm(learner.calibration.bias_deg - [4, -5]) < 0.6

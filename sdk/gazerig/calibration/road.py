@@ -22,6 +22,8 @@ _REFIT_S = 2.0
 _MEMORY_S = 120.0
 _ROAD_RADIUS = math.radians(7)
 _MIN_ROAD_SHARE = 0.5
+# Phones and displays lie below or beside the road, so a gaze that reads high may be further off.
+_UPWARD_REACH = 1.5
 
 
 class RoadCalibrator:
@@ -106,7 +108,9 @@ class RoadCalibrator:
             pull = weights_s * np.maximum(1 - (distances / _ROAD_RADIUS) ** 2, 0)
             centre = pull @ residuals / pull.sum()
         share = weights_s[near].sum() / weights_s.sum()
-        if share < _MIN_ROAD_SHARE or np.linalg.norm(centre) > self._max_bias:
+        pitch, yaw = centre
+        offset = math.hypot(pitch / _UPWARD_REACH if pitch < 0 else pitch, yaw)
+        if share < _MIN_ROAD_SHARE or offset > self._max_bias:
             return None
         error_deg = math.degrees(distances[near].mean())
         return Calibration(centre, None, self._model_id, error_deg, int(near.sum()))
