@@ -39,10 +39,13 @@ if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12)
   message(FATAL_ERROR "gazerig needs nvcc 12 or newer. Set CUDACXX to one.")
 endif()
 # V100, Orin, H100 and Thor as machine code. The driver compiles the PTX for any other GPU.
-if(choose_architectures AND CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 13)
-  set(CMAKE_CUDA_ARCHITECTURES 70-real 80-real 87-real 90)
-elseif(choose_architectures)
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 87-real 90 110-real)
+if(choose_architectures)
+  set(targets 75-real 80-real 87-real 90 110-real)
+  if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 13)
+    set(targets 70-real 80-real 87-real 90)
+  endif()
+  # In the cache, or a second configuration would take nvcc's default for the user's choice.
+  set(CMAKE_CUDA_ARCHITECTURES ${targets} CACHE STRING "CUDA architectures" FORCE)
 endif()
 
 set(CMAKE_CXX_STANDARD 17)
