@@ -45,6 +45,11 @@ def test_the_bound_is_wider_only_where_no_phone_can_be(bias_deg, status):
     assert learned([(35, "road")], bias_deg=bias_deg).status == status
 
 
+def test_a_driver_who_scans_widely_is_centred_and_not_put_on_one_side():
+    learner = learned([(1.2, (0, -8)), (0.6, "road"), (1, (0, 9))] * 20)
+    assert np.linalg.norm(learner.calibration.bias_deg - [4, -5]) < 1
+
+
 def test_a_phone_does_not_undo_what_was_learned():
     learner = learned(ORDINARY * 6 + PHONE * 3)
     assert np.linalg.norm(learner.calibration.bias_deg - [4, -5]) < 0.6

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gazerig.bundle import Manifest
-from gazerig.calibration.estimate import difference, eye_in_head
+from gazerig.calibration.estimate import difference, eye_in_head, mean_error_deg
 from gazerig.calibration.profile import Calibration
 from gazerig.calibration.targets import reading
 from gazerig.errors import GazeError
@@ -20,7 +20,9 @@ _SAMPLE_S = 0.1
 _LONGEST_SAMPLE_S = 0.5
 _REFIT_S = 2.0
 _MEMORY_S = 120.0
-_ROAD_RADIUS = math.radians(7)
+# The road's half-widths in pitch and yaw follow the driver's own scanning, within these.
+_LEAST_RADII, _MOST_RADII = np.radians([[7, 7], [10, 20]])
+_RADIUS_PER_MEDIAN = 4.5  # three deviations of a normal distribution
 _MIN_ROAD_SHARE = 0.5
 # Phones and displays lie below or beside the road, so a gaze that reads high may be further off.
 _UPWARD_REACH = 1.5
@@ -101,16 +103,19 @@ class RoadCalibrator:
         # A cluster that holds half the time holds the median too, so mean shift starts inside it.
         centre = np.median(residuals, axis=0)
         for _ in range(10):
-            distances = np.linalg.norm(residuals - centre, axis=1)
-            near = distances < _ROAD_RADIUS
+            offsets = np.abs(residuals - centre)
+            around = offsets[np.square(offsets / _MOST_RADII).sum(axis=1) < 1]
+            spread = np.median(around, axis=0) if len(around) else _LEAST_RADII
+            radii = np.clip(_RADIUS_PER_MEDIAN * spread, _LEAST_RADII, _MOST_RADII)
+            pull = weights_s * np.maximum(1 - np.square(offsets / radii).sum(axis=1), 0)
+            near = pull > 0
             if not near.any():
                 return None
-            pull = weights_s * np.maximum(1 - (distances / _ROAD_RADIUS) ** 2, 0)
             centre = pull @ residuals / pull.sum()
         share = weights_s[near].sum() / weights_s.sum()
         pitch, yaw = centre
         offset = math.hypot(pitch / _UPWARD_REACH if pitch < 0 else pitch, yaw)
         if share < _MIN_ROAD_SHARE or offset > self._max_bias:
             return None
-        error_deg = math.degrees(distances[near].mean())
+        error_deg = mean_error_deg(residuals[near] - centre)
         return Calibration(centre, None, self._model_id, error_deg, int(near.sum()))
