@@ -100,8 +100,9 @@ class Session:
             self._changed.wait_for(lambda: self._count != after, timeout_s)
             count, moment, ray, timings = self._count, self._moment, self._ray, list(self._timings)
             guide = self._guide.state() if self._guide else None
-        hit = self._scene.hit(ray) if self._scene else None
         screen, calibration = self._screen, self.pipeline.calibration
+        error_deg = calibration.expected_error_deg if calibration else None
+        hit = self._scene.hit(ray, error_deg) if self._scene else None
         return {
             "count": count,
             "cameras": [

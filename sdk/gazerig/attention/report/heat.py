@@ -106,7 +106,9 @@ def _heat(points: Floats, weights_s: Floats, size: Floats, blur: float) -> str:
     bins = np.maximum(np.round(size * _BINS / size.max()), 1).astype(int)
     seconds = np.histogramdd(points, bins, [(0, side) for side in size], weights=weights_s)[0]
     blur_bins = float(np.clip(blur * _BINS / size.max(), 1, _BINS / 10))
-    density = cv2.GaussianBlur(np.ascontiguousarray(seconds.T), (0, 0), blur_bins)
+    density = cv2.GaussianBlur(
+        np.ascontiguousarray(seconds.T), (0, 0), blur_bins, borderType=cv2.BORDER_CONSTANT
+    )
     # The square root keeps short glances visible beside the place that holds most of the time.
     levels = np.sqrt(density / max(density.max(), 1e-12)) * 255
     picture = np.column_stack(list(_colours())).astype(np.uint8)[levels.astype(np.uint8)]
