@@ -133,6 +133,7 @@ def check(session: Session, stages: list[str], jobs: int) -> None:
             return
 
         backends = session.results[0]["backends"]
+        session.environment["GAZERIG_GPU_BACKENDS"] = " ".join(backends)
         checks = []
         if "tests" in stages:
             checks += [(session.test, "kernel", "test_kernel_on_gpu.py")]

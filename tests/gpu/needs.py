@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from gazerig import backends
+from gazerig.backends import cuda
 from gazerig.backends.engines import library
 
 
@@ -28,5 +29,7 @@ def engine_builder():
 
 
 def gpu(backend=None):
-    if reason := backends.unavailable(backend) if backend else backends.unavailable("tensorrt"):
-        pytest.skip(reason)
+    if reason := backends.unavailable(backend) if backend else cuda.unavailable():
+        # benchmarks/gpu/check.py names what it has found, so that a skip cannot pass for a check.
+        found = os.environ.get("GAZERIG_GPU_BACKENDS", "").split()
+        (pytest.fail if found and backend in (None, *found) else pytest.skip)(reason)
