@@ -129,4 +129,5 @@ def test_the_sdist_holds_the_sources_and_nothing_else(sdist, sources):
         held = {member.name.partition("/")[2] for member in archive if member.isfile()}
     assert held - sources == {"PKG-INFO"}
     assert {name for name in sources - held if not name.startswith(".")} == set()
-    assert not [name for name in held if name.endswith((".tflite", ".so", ".pt", ".pdf"))]
+    assert not [name for name in held if name.endswith((".tflite", ".so", ".pdf"))]
+    assert all(name.startswith("recipes/") for name in held if name.endswith(".pt"))

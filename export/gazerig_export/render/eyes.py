@@ -105,7 +105,8 @@ class Eyes:
 
     def surface_radius(self, cosine_to_axis: Floats) -> Floats:
         along = self.cornea_depth * cosine_to_axis
-        cornea = along + np.sqrt(self.cornea_radius**2 - self.cornea_depth**2 + along**2)
+        # A line far from the axis can miss the cornea's sphere altogether.
+        cornea = along + np.sqrt((self.cornea_radius**2 - self.cornea_depth**2 + along**2).clip(0))
         return np.maximum(cornea, self.ball_radius)
 
     def axes(self, lines_of_sight: Floats) -> Floats:  # (F, 2, 3) each, in the face frame

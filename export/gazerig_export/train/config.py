@@ -67,7 +67,7 @@ class Optimize(Section, frozen=True):
     weight_decay: Amount = 0.0
     decoupled_decay: bool = False
     mixed_precision: bool = True  # on a GPU
-    compile: bool = False  # torch.compile: a minute or two at the start, for faster steps
+    compile: bool = False  # faster steps after a slow start; needs torch 2.8 or newer
     quantization_aware: bool = False
 
 

@@ -126,7 +126,11 @@ class _Run:
             return
         task = DistributedDataParallel(self.task) if self.processes > 1 else self.task
         task.train()
-        forward = torch.compile(task, disable=not self.config.optimize.compile, dynamic=False)
+        forward: Callable[..., Any] = task
+        if self.config.optimize.compile:
+            # That analysis crashes on the augmentation's indexing in torch 2.11.
+            options: dict[str, Any] = {"triton.coalesce_tiling_analysis": False}
+            forward = torch.compile(task, dynamic=False, options=options)
         saved_at, losses = time.monotonic(), []
         for batch in self.batches.stream(range(self.step, self.steps), self.device):
             torch.manual_seed(hash((self.config.seed, self.step, self.rank)))
