@@ -38,7 +38,7 @@ def milliseconds(call: Callable[[], object], seconds: float = 1.0) -> float:
 
 
 def row(name: str, call: Callable[[], object], floor: str, bare: Callable[[], object]) -> None:
-    print(f"| {name} | {milliseconds(call):.3g} | {milliseconds(bare):.3g} | {floor} |", flush=True)
+    print(f"| {name} | {milliseconds(call):.4g} | {milliseconds(bare):.4g} | {floor} |", flush=True)
 
 
 def python(*arguments: object) -> Callable[[], object]:
@@ -83,15 +83,14 @@ def normalizing() -> None:
 
 
 def training_side(folder: str) -> None:
-    import h5py
-
     from gazerig_export.data.dataset import Dataset
+    from gazerig_export.data.hdf5 import contents
     from gazerig_export.train.batches import Batches
     from gazerig_export.train.config import load_config
 
     config = load_config("rot-mvgaze", [("data.path", folder)])
     data = Dataset(config.data, "xgaze")
-    batches, images = Batches(data, config), h5py.File(data.parts[0].path)["images"]
+    batches, images = Batches(data, config), contents(data.parts[0].path)["images"]
     rows = np.random.default_rng(0).integers(len(images), size=config.optimize.batch)
     row(
         f"Training loader, {len(rows)} pairs, one worker",

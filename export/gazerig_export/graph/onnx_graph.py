@@ -24,6 +24,7 @@ class Graph:
         self.dtype = torch.float16 if half else torch.float32
         self.float_type = TensorProto.FLOAT16 if half else TensorProto.FLOAT
         self.weights: dict[str, Tensor] = {}
+        self._uses: dict[str, str] = {}
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
         self._inputs: list[onnx.ValueInfoProto] = []
@@ -52,8 +53,12 @@ class Graph:
         return self.constant(value, helper.tensor_dtype_to_np_dtype(self.float_type))
 
     def weight(self, name: str, tensor: Tensor) -> str:
-        self.weights[name] = tensor.detach().contiguous()
-        return name
+        """Each use of int8 weights gets a name of its own for the same bytes, since OpenVINO
+        computes in fp32 where layers share them."""
+        shared = name in self.weights and tensor.dtype == torch.int8
+        use = f"{name}.{len(self._uses)}" if shared else name
+        self.weights[name], self._uses[use] = tensor.detach().contiguous(), name
+        return use
 
     def dequantized(self, name: str, steps: Tensor, scale: Tensor) -> str:
         stored = self.weight(f"{name}.weight", steps), self.weight(f"{name}.scale", scale)
@@ -73,8 +78,8 @@ class Graph:
             header_size = int.from_bytes(file.read(8), "little")
             header = json.loads(file.read(header_size))
         tensors = []
-        for name in self.weights:
-            entry = header[name]
+        for name, stored_name in self._uses.items():
+            entry = header[stored_name]
             start, stop = entry["data_offsets"]
             tensor = TensorProto(name=name, dims=entry["shape"], data_type=_TYPES[entry["dtype"]])
             tensor.data_location = TensorProto.EXTERNAL

@@ -64,7 +64,7 @@ class RotMVGaze(nn.Module):
         for fuser, estimator in zip(self.fusers, self.estimators, strict=True):
             x0, x1 = (
                 fuser(torch.cat([f0, self.carry(x1, R)], 1)),
-                fuser(torch.cat([f1, self.carry(x0, R.mT)], 1)),
+                fuser(torch.cat([f1, self.carry(x0, R.transpose(1, 2))], 1)),
             )
             views = [estimator(torch.cat(pair, 1)) for pair in ((f0, x0), (f1, x1))]
             estimates.append(torch.stack(views, 1))
