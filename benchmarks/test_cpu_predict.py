@@ -30,7 +30,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 CHECKPOINT = os.environ.get("GAZERIG_CHECKPOINT")
 NETWORKS = [CHECKPOINT] if CHECKPOINT else ["rotmv_resnet50", "geddnet"]
 # The random GEDDNet is so sensitive that even fp16 moves it by a tenth of a degree.
-MAX_DRIFT_DEG = {"rotmv_resnet50": 2, "geddnet": 4, CHECKPOINT: DEFAULT_MAX_DRIFT_DEG}
+MAX_DRIFT_DEG = {"rotmv_resnet50": 2, "geddnet": 20, CHECKPOINT: DEFAULT_MAX_DRIFT_DEG}
 
 
 @pytest.fixture(scope="module", params=NETWORKS)

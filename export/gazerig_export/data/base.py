@@ -36,3 +36,7 @@ class Part(Protocol):
         Only the network's inputs and `pitch_yaw` are always there.
         """
         ...
+
+
+def is_pixels(column: Any) -> bool:
+    return column.dtype == np.uint8 and column.ndim > 3

@@ -13,7 +13,7 @@ from gazerig.bundle.manifest import Recipe
 from gazerig.errors import GazeError
 from gazerig.files import check_version
 from gazerig.geometry import Rig, Rotations
-from gazerig_export.data.base import Columns, Source
+from gazerig_export.data.base import Columns, Source, is_pixels
 from gazerig_export.data.sets import FORMAT_VERSION
 
 VERSION_KEY = "gazerig_set_version"
@@ -48,16 +48,19 @@ class Shard:
         self.recipe: Recipe = file["recipe"]
         self.views = int(file["pitch_yaw"].shape[1])
         self.subjects = file["subject"][:].astype(str)
+        stored = {k: v for k, v in file.items() if isinstance(v, h5py.Dataset) and k != "subject"}
+        self._images = [name for name, column in stored.items() if is_pixels(column)]
+        # Labels are tiny beside the images, and reading them row by row would take far longer.
+        self._labels = {
+            name: column[:] if column.ndim > 1 else column[:][:, None].repeat(self.views, axis=1)
+            for name, column in stored.items()
+            if name not in self._images
+        }
 
     def read(self, rows: slice, views: Sequence[int]) -> Columns:
-        columns = {}
-        for name, column in contents(self.path).items():
-            if isinstance(column, h5py.Dataset) and name != "subject":
-                block = column[rows]
-                if block.ndim == 1:
-                    block = block[:, None].repeat(self.views, axis=1)
-                columns[name] = block if list(views) == [*range(self.views)] else block[:, views]
-        return columns
+        file = contents(self.path)
+        columns = self._labels | {name: file[name] for name in self._images}
+        return {name: column[rows].take(views, axis=1) for name, column in columns.items()}
 
 
 class EighteenCameras:

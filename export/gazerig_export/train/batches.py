@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from gazerig.errors import GazeError
-from gazerig_export.data.base import Columns
+from gazerig_export.data.base import Columns, is_pixels
 from gazerig_export.data.dataset import Dataset, pair_rotations
 from gazerig_export.train.config import Config
 
@@ -77,9 +77,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
         labels: list[Columns] = []
         filled = 0
         for block in self.data.blocks(_PRELOAD_ROWS):
-            for name in [
-                name for name in block if block[name].ndim > 3 and block[name].dtype == "u1"
-            ]:
+            for name in [name for name in block if is_pixels(block[name])]:
                 array = torch.from_numpy(block.pop(name))
                 if name not in pixels:
                     pixels[name] = array.new_empty(
