@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gazerig.bundle.manifest import Recipe
 from gazerig.files import PathLike, atomic
+from gazerig_export.data.base import is_pixels
 
 FORMAT_VERSION = 1
 
@@ -27,7 +28,7 @@ def write_shard(path: PathLike, recipe: Recipe, batches: Iterable[Rows]) -> None
 def _append(file: h5py.File, name: str, rows: NDArray[Any]) -> None:
     if name not in file:
         row = rows.shape[1:]
-        rows_per_chunk = 1 if rows.dtype == np.uint8 and rows.ndim > 3 else 256
+        rows_per_chunk = 1 if is_pixels(rows) else 256
         file.create_dataset(
             name, (0, *row), rows.dtype, maxshape=(None, *row), chunks=(rows_per_chunk, *row)
         )

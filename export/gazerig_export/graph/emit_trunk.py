@@ -67,9 +67,9 @@ def _module(graph: Graph, module: nn.Module, name: str, x: str) -> str:
         return graph.op("Conv", x, *_parameters(graph, module, name), **window, **shape)
     if isinstance(module, nn.Linear):
         return graph.op("Gemm", x, *_parameters(graph, module, name), transB=1)
-    if isinstance(module, nn.MaxPool2d | nn.AvgPool2d):
+    if isinstance(module, nn.MaxPool2d):
         return graph.op(
-            "MaxPool" if isinstance(module, nn.MaxPool2d) else "AveragePool",
+            "MaxPool",
             x,
             kernel_shape=[module.kernel_size] * 2,
             strides=[module.stride] * 2,
